@@ -1,0 +1,2 @@
+bloomgrid_library(base SOURCES units.cc PUBLIC fmt::fmt Threads::Threads)
+target_include_directories(bloomgrid_base PUBLIC ${PROJECT_SOURCE_DIR}/common/include)

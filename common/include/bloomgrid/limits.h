@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+// The limits that hold on every interface.
+namespace bloomgrid::limits {
+
+inline constexpr std::size_t kNameBytes = 1024;
+inline constexpr std::size_t kKeyBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kKeysPerCall = 1'000'000;
+inline constexpr std::size_t kRequestBytes = std::size_t{64} << 20;
+
+}  // namespace bloomgrid::limits

@@ -1,0 +1,2 @@
+add_subdirectory(memory)
+add_subdirectory(storage)

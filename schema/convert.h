@@ -1,0 +1,49 @@
+#pragma once
+
+#include <bloomgrid/error.h>
+
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/filter/plan.h"
+#include "schema/types.capnp.h"
+
+// Between our types and those of types.capnp. read() checks nothing that the type cannot say.
+namespace bloomgrid::wire {
+
+void write(FilterSpec::Builder out, const bloomgrid::FilterSpec& spec);
+bloomgrid::FilterSpec read(FilterSpec::Reader in);
+
+void write(LayerShape::Builder out, const bloomgrid::LayerShape& shape);
+bloomgrid::LayerShape read(LayerShape::Reader in);
+
+void write(FilterPlan::Builder out, const bloomgrid::FilterPlan& plan);
+bloomgrid::FilterPlan read(FilterPlan::Reader in);
+
+void write(Error::Builder out, const bloomgrid::Error& error);
+bloomgrid::Error read(Error::Reader in);
+
+// A view of a string or a vector as a packed array.
+template <typename Items>
+capnp::Data::Reader pack(const Items& items) {
+  static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+  return {reinterpret_cast<const kj::byte*>(items.data()), items.size() * sizeof(*items.data())};
+}
+
+// Throws kInvalid if `data` is not a whole number of items.
+template <typename Item>
+std::vector<Item> unpack(capnp::Data::Reader data) {
+  if (data.size() % sizeof(Item) != 0) {
+    throw bloomgrid::Error(ErrorCode::kInvalid, "a packed array ends in the middle of an item");
+  }
+  std::vector<Item> items(data.size() / sizeof(Item));
+  if (!items.empty()) std::memcpy(static_cast<void*>(items.data()), data.begin(), data.size());
+  return items;
+}
+
+inline std::string to_string(capnp::Data::Reader data) { return {data.begin(), data.end()}; }
+
+}  // namespace bloomgrid::wire

@@ -1,0 +1,1 @@
+bloomgrid_library(test_support SOURCES scratch_dir.cc PUBLIC bloomgrid::base)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace bloomgrid::tools {
+
+// Where a process listens, and how many event loops it runs. Port 0 takes a free one.
+struct ListenOptions {
+  std::string bind = "127.0.0.1";
+  std::uint16_t rpc_port = 7400;
+  std::uint16_t resp_port = 7379;
+  std::uint16_t http_port = 7480;
+  std::optional<unsigned> threads;  // default: one for each core that the process may use
+};
+
+struct ServeOptions {
+  std::filesystem::path data;
+  std::optional<unsigned> nodes;            // default: as many as the folder has, or 1
+  std::optional<std::uint64_t> max_memory;  // for all nodes' bits; default: from machine or cgroup
+  ListenOptions listen;
+};
+
+// Runs a router and its nodes in this process until SIGTERM or SIGINT. Throws Error if it cannot
+// start. Once it can serve, it logs "ready: rpc HOST:PORT, resp HOST:PORT, http HOST:PORT".
+void serve(const ServeOptions& options);
+
+}  // namespace bloomgrid::tools
