@@ -1,0 +1,18 @@
+# What commands are made of. It needs no server code, so tests can link it.
+bloomgrid_library(cli_parts
+  SOURCES client_flags.cc command.cc numbers.cc output.cc spec_flags.cc
+  PUBLIC bloomgrid::base
+  PRIVATE CLI11::CLI11)
+target_include_directories(bloomgrid_cli_parts PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
+# Flags are parsed once, and CLI11 compiles in half the time unoptimised.
+set_source_files_properties(command.cc PROPERTIES
+  COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
+
+add_executable(bloomgrid
+  main.cc
+)
+target_link_libraries(bloomgrid PRIVATE
+  bloomgrid::cli_parts
+)
+set_target_properties(bloomgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+bloomgrid_limit_includes(bloomgrid)

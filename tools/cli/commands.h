@@ -1,0 +1,6 @@
+#pragma once
+
+#include "tools/cli/command.h"
+
+// Every command of the binary. main.cc lists them in the order of --help.
+namespace bloomgrid::tools {}  // namespace bloomgrid::tools

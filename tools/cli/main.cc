@@ -1,0 +1,48 @@
+#include <csignal>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/output.h"
+
+namespace bloomgrid::tools {
+namespace {
+
+constexpr int kExitFailed = 1;
+constexpr int kExitBadArguments = 2;
+constexpr int kExitOutputClosed = 128 + SIGPIPE;  // what a shell shows for `cat` in its place
+
+Command program() {
+  return {.name = "bloomgrid",
+          .summary = "A distributed Bloom filter that never forgets a key it has acknowledged.",
+          .details = R"(Examples:
+  bloomgrid serve --data ./data
+  bloomgrid create phones --capacity 10M --error-rate 0.2%
+  bloomgrid add phones --file numbers.txt
+  bloomgrid check phones 13800138000
+
+Run 'bloomgrid COMMAND --help' for a command's flags.)",
+          .subcommands = {}};
+}
+
+int run(std::span<char* const> arguments) {
+  int failure = kExitBadArguments;
+  try {
+    const Command commands = program();
+    const std::function<void()> work = parse_arguments(commands, arguments);
+    failure = kExitFailed;
+    work();
+    return 0;
+  } catch (const OutputClosed&) {
+    return kExitOutputClosed;
+  } catch (const std::exception& error) {
+    tell(error.what());
+    return failure;
+  }
+}
+
+}  // namespace
+}  // namespace bloomgrid::tools
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  return bloomgrid::tools::run({argv + 1, argv + argc});
+}

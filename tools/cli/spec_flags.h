@@ -1,0 +1,17 @@
+#pragma once
+
+#include <bloomgrid/filter_spec.h>
+
+#include <string_view>
+
+#include "tools/cli/command.h"
+
+namespace bloomgrid::tools {
+
+// --capacity, --error-rate, --layout, --no-grow, --expansion and --partitions.
+Flags spec_flags(FilterSpec& spec);
+
+Layout parse_layout(std::string_view name);
+std::string_view layout_name(Layout layout);
+
+}  // namespace bloomgrid::tools
