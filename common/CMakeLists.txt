@@ -1,3 +1,4 @@
 add_subdirectory(base)
 add_subdirectory(filter)
 add_subdirectory(net)
+add_subdirectory(rocks)

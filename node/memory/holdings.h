@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
@@ -27,6 +29,9 @@ struct HeldFilter {
   // Serialises writers, and guards what follows.
   std::mutex writing;
   LogPosition last_position = 0;  // of the last record that `bits` and its counts include
+  // Pages that were stored before these positions belong to bits that have since been freed.
+  LogPosition created_at = 0;
+  std::map<std::uint32_t, LogPosition> closed_at;  // by partition
 };
 
 // All that a node holds in memory. Each change is made here first and then appended to the
@@ -40,10 +45,13 @@ class Holdings {
   [[nodiscard]] std::vector<std::shared_ptr<HeldFilter>> all() const;
   [[nodiscard]] std::string roles() const;
   [[nodiscard]] const Arena& arena() const { return arena_; }
+  // While the lock is held, nothing is opened, closed or dropped and the roles stay. Adds go on.
+  [[nodiscard]] std::unique_lock<std::mutex> freeze() const { return std::unique_lock(changing_); }
 
   // Changes. Making one again is harmless.
 
-  // Throws kNoMemory, saying what is needed and what is free, and changes nothing.
+  // Throws kNoMemory, saying what is needed and what is free, and changes nothing. Throws kInvalid
+  // for an unsound plan, another plan than the filter has, or a partition that it lacks.
   void open_partitions(const OpenPartitions& change);
   void close_partitions(const ClosePartitions& change);
   // Frees the bits before it returns. Whoever still has the filter finds no partition open.
@@ -54,12 +62,24 @@ class Holdings {
   // Rewrites `change.marks`, as PartitionedFilter::apply does.
   void apply(HeldFilter& filter, AddKeys& change);
 
-  // Recovery: makes the change that a record describes, without appending it.
+  // Recovery: makes the change that a record describes, without appending it, unless its filter's
+  // last_position shows that it is included. Throws kDamaged for adds to a filter that is not held.
   void replay(const LogRecord& record, LogPosition position);
 
  private:
+  // Appends a change that has been made, or recalls where it was appended.
+  using Logger = std::function<LogPosition()>;
+  void make(const OpenPartitions& change, const Logger& log);
+  void make(const ClosePartitions& change, const Logger& log);
+  void make(const DropFilter& change, const Logger& log);
+  void make(const SetRoles& change, const Logger& log);
+  void make(const AddKeys& change, const Logger& log);
+  void make_and_append(const LogRecord& record);
+  void append_keys(HeldFilter& filter, AddKeys& change);
+
   Arena arena_;
   Journal& journal_;
+  mutable std::mutex changing_;  // taken before any other lock, for every change but an add
   mutable std::shared_mutex table_mutex_;
   std::unordered_map<FilterId, std::shared_ptr<HeldFilter>> filters_;
   std::string roles_;

@@ -1,0 +1,185 @@
+#include "node/memory/holdings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/units.h"
+
+namespace bloomgrid::node {
+namespace {
+
+// Keeps readers and writers out of a filter.
+class ExclusiveUse {
+ public:
+  explicit ExclusiveUse(HeldFilter& filter) : closing_(filter.closing), writing_(filter.writing) {}
+
+ private:
+  std::lock_guard<std::shared_mutex> closing_;
+  std::lock_guard<std::mutex> writing_;
+};
+
+void check_partitions(const FilterPlan& plan, std::span<const std::uint32_t> partitions) {
+  for (const std::uint32_t partition : partitions) {
+    if (partition >= plan.spec.partitions) {
+      throw Error(ErrorCode::kInvalid, fmt::format("a filter of {} partitions has no partition {}",
+                                                   plan.spec.partitions, partition));
+    }
+  }
+}
+
+void open_all_or_none(PartitionedFilter& bits, std::vector<std::uint32_t> partitions,
+                      const Arena& arena) {
+  std::erase_if(partitions, [&](std::uint32_t partition) { return bits.layers(partition) > 0; });
+  try {
+    for (const std::uint32_t partition : partitions) bits.open(partition, 1);
+  } catch (const Error&) {
+    for (const std::uint32_t partition : partitions) bits.close(partition);
+    throw Error(ErrorCode::kNoMemory,
+                fmt::format("the filter needs {} of memory on this node, and {} of its {} are free",
+                            format_bytes(partitions.size() * bits.plan().first_layer.bytes()),
+                            format_bytes(arena.limit_bytes() - arena.used_bytes()),
+                            format_bytes(arena.limit_bytes())));
+  }
+}
+
+}  // namespace
+
+Holdings::Holdings(std::uint64_t max_memory_bytes, Journal& journal)
+    : arena_(max_memory_bytes), journal_(journal) {}
+
+std::shared_ptr<HeldFilter> Holdings::find(FilterId filter) const {
+  const std::shared_lock lock(table_mutex_);
+  const auto found = filters_.find(filter);
+  return found == filters_.end() ? nullptr : found->second;
+}
+
+std::vector<std::shared_ptr<HeldFilter>> Holdings::all() const {
+  const std::shared_lock lock(table_mutex_);
+  std::vector<std::shared_ptr<HeldFilter>> filters;
+  filters.reserve(filters_.size());
+  for (const auto& [id, filter] : filters_) filters.push_back(filter);
+  return filters;
+}
+
+std::string Holdings::roles() const {
+  const std::shared_lock lock(table_mutex_);
+  return roles_;
+}
+
+void Holdings::open_partitions(const OpenPartitions& change) { make_and_append(change); }
+
+void Holdings::close_partitions(const ClosePartitions& change) { make_and_append(change); }
+
+void Holdings::drop(FilterId filter) { make_and_append(DropFilter{filter}); }
+
+void Holdings::set_roles(std::string encoded) { make_and_append(SetRoles{std::move(encoded)}); }
+
+void Holdings::add(HeldFilter& filter, AddKeys& change) {
+  change.marks.resize(change.digests.size());
+  const std::lock_guard lock(filter.writing);
+  filter.bits.add(change.digests, change.marks);
+  append_keys(filter, change);
+}
+
+void Holdings::apply(HeldFilter& filter, AddKeys& change) {
+  if (change.marks.size() != change.digests.size()) {
+    throw Error(ErrorCode::kInvalid, "a batch of adds needs one mark for each digest");
+  }
+  const std::lock_guard lock(filter.writing);
+  filter.bits.apply(change.digests, change.marks);
+  append_keys(filter, change);
+}
+
+void Holdings::replay(const LogRecord& record, LogPosition position) {
+  const auto lock = freeze();
+  std::visit(
+      [&](const auto& change) {
+        if constexpr (requires { change.filter; }) {
+          const auto filter = find(change.filter);
+          if (filter && position <= filter->last_position) return;
+        }
+        make(change, [position] { return position; });
+      },
+      record);
+}
+
+void Holdings::make_and_append(const LogRecord& record) {
+  const auto lock = freeze();
+  std::visit([&](const auto& change) { make(change, [&] { return journal_.append(record); }); },
+             record);
+}
+
+void Holdings::append_keys(HeldFilter& filter, AddKeys& change) {
+  // So no add follows the drop of its filter in the log.
+  if (std::ranges::none_of(change.marks, &Mark::is_stored)) return;
+  change.filter = filter.id;
+  LogRecord record = std::move(change);  // borrows the arrays instead of copying them
+  filter.last_position = journal_.append(record);
+  change = std::get<AddKeys>(std::move(record));
+}
+
+void Holdings::make(const OpenPartitions& change, const Logger& log) {
+  validate(change.plan);
+  check_partitions(change.plan, change.partitions);
+  auto filter = find(change.filter);
+  const bool is_new = !filter;
+  if (is_new) filter = std::make_shared<HeldFilter>(change.filter, change.plan, arena_);
+  if (filter->bits.plan() != change.plan) {
+    throw Error(ErrorCode::kInvalid, "the filter is held already, with another plan");
+  }
+  {
+    const ExclusiveUse use(*filter);
+    open_all_or_none(filter->bits, change.partitions, arena_);
+    filter->last_position = log();
+    if (is_new) filter->created_at = filter->last_position;
+  }
+  const std::lock_guard lock(table_mutex_);
+  filters_.emplace(change.filter, filter);
+}
+
+void Holdings::make(const ClosePartitions& change, const Logger& log) {
+  const auto filter = find(change.filter);
+  if (!filter) return;
+  check_partitions(filter->bits.plan(), change.partitions);
+  const ExclusiveUse use(*filter);
+  for (const std::uint32_t partition : change.partitions) filter->bits.close(partition);
+  filter->last_position = log();
+  for (const std::uint32_t partition : change.partitions) {
+    filter->closed_at[partition] = filter->last_position;
+  }
+}
+
+void Holdings::make(const DropFilter& change, const Logger& log) {
+  const auto filter = find(change.filter);
+  if (!filter) return;
+  {
+    const ExclusiveUse use(*filter);
+    for (std::uint32_t partition = 0; partition < filter->bits.plan().spec.partitions;
+         ++partition) {
+      filter->bits.close(partition);
+    }
+    // last_position stays: a checkpoint under way may yet store this filter, and recovery must
+    // then replay the drop.
+    log();
+  }
+  const std::lock_guard lock(table_mutex_);
+  filters_.erase(change.filter);
+}
+
+void Holdings::make(const SetRoles& change, const Logger& log) {
+  log();  // first, so that a sync by whoever sees these roles covers them
+  const std::lock_guard lock(table_mutex_);
+  roles_ = change.encoded;
+}
+
+void Holdings::make(const AddKeys& change, const Logger& log) {
+  const auto filter = find(change.filter);
+  if (!filter) throw Error(ErrorCode::kDamaged, "the log adds keys to a filter that is missing");
+  const std::lock_guard lock(filter->writing);
+  filter->bits.replay(change.digests, change.marks, PartitionedFilter::Counts::kLackThese);
+  filter->last_position = log();
+}
+
+}  // namespace bloomgrid::node
