@@ -1,2 +1,3 @@
 add_subdirectory(server)
+add_subdirectory(input)
 add_subdirectory(cli)

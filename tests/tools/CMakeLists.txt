@@ -1,0 +1,3 @@
+bloomgrid_test(cli_parts
+  SOURCES cli_parts_test.cc key_reader_test.cc
+  LIBRARIES bloomgrid::cli_parts bloomgrid::test_process bloomgrid::test_support)

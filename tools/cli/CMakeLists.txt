@@ -1,7 +1,8 @@
 # What commands are made of. It needs no server code, so tests can link it.
 bloomgrid_library(cli_parts
-  SOURCES client_flags.cc command.cc numbers.cc output.cc spec_flags.cc
-  PUBLIC bloomgrid::base
+  SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc json.cc key_stream.cc numbers.cc
+          output.cc progress.cc spec_flags.cc
+  PUBLIC bloomgrid::input Boost::json
   PRIVATE CLI11::CLI11)
 target_include_directories(bloomgrid_cli_parts PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
 # Flags are parsed once, and CLI11 compiles in half the time unoptimised.

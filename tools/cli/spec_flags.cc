@@ -1,6 +1,7 @@
 #include "tools/cli/spec_flags.h"
 
 #include <bloomgrid/error.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include "common/base/units.h"
 #include "common/filter/plan.h"
 #include "tools/cli/numbers.h"
+#include "tools/cli/output.h"
 
 namespace bloomgrid::tools {
 namespace {
@@ -48,6 +50,14 @@ Layout parse_layout(std::string_view name) {
 
 std::string_view layout_name(Layout layout) {
   return kLayoutNames.at(static_cast<std::size_t>(layout));
+}
+
+std::string describe(const FilterSpec& spec) {
+  return fmt::format(
+      "{} at {} ({} layout, {}, {})", count_of(spec.capacity, "key"),
+      format_percent(spec.error_rate), layout_name(spec.layout),
+      count_of(spec.partitions, "partition"),
+      spec.expansion == 0 ? "no growth" : fmt::format("expansion {}", spec.expansion));
 }
 
 }  // namespace bloomgrid::tools
