@@ -61,7 +61,8 @@ class PartitionedFilter {
 
   // Writing.
 
-  // Gives `partition` at least `layers` layers. Throws kNoMemory or kFull if it cannot.
+  // Gives `partition` at least `layers` layers. If it cannot, throws kNoMemory or kFull and
+  // changes nothing.
   void open(std::uint32_t partition, std::uint32_t layers);
   // Frees a partition's bits and counts.
   void close(std::uint32_t partition);
@@ -74,6 +75,7 @@ class PartitionedFilter {
   void apply(std::span<const Digest> keys, std::span<Mark> marks);
   // Repeats this replica's own add() or apply() from its log, onto pages that may hold the bits
   // already. Counts the keys marked new, unless the counts include them. Throws as open() does.
+  // Like apply(), it passes over refused keys and those of partitions that are not open.
   enum class Counts { kIncludeThese, kLackThese };
   void replay(std::span<const Digest> keys, std::span<const Mark> marks, Counts counts);
   // ORs `bytes` into a page of an open layer. Throws kInvalid if there is no such page of that

@@ -8,6 +8,9 @@
 namespace bloomgrid {
 
 inline constexpr std::uint32_t kLineBytes = 64;
+inline constexpr std::uint32_t kLineBits = kLineBytes * 8;
+inline constexpr std::uint32_t kMaxBitsPerLine = 8;
+inline constexpr std::uint32_t kMaxLinesPerKey = 128;
 inline constexpr std::uint32_t kMaxPartitions = 1024;
 inline constexpr std::uint32_t kMaxLayers = 60;
 inline constexpr std::uint32_t kMaxExpansion = 32768;
@@ -42,12 +45,14 @@ FilterPlan plan_filter(const FilterSpec& spec);
 
 // The shape of layer `index` in every partition; the same on every machine. Throws kFull if the
 // filter has no such layer: it may not grow, or growing further could not hold the error rate.
+// Takes tens of microseconds: keep the result.
 LayerShape plan_layer(const FilterPlan& plan, std::uint32_t index);
 
 // Throws kInvalid unless a plan that was read from a disk or a socket is safe to build.
 void validate(const FilterPlan& plan);
 
-// The classic formulae, for comparison: m = -n ln p / (ln 2)^2, k = (m / n) ln 2.
+// The classic formulae, for comparison: m = -n ln p / (ln 2)^2, k = (m / n) ln 2. Throws kInvalid
+// for a capacity or a rate that is out of range.
 struct TextbookSize {
   std::uint64_t bits = 0;
   std::uint32_t hashes = 0;

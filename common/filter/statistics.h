@@ -2,6 +2,7 @@
 
 #include <bloomgrid/filter_info.h>
 
+#include <array>
 #include <cstdint>
 
 #include "common/filter/plan.h"
@@ -24,6 +25,13 @@ struct FilterStats {
 };
 
 enum class StatsDepth : std::uint16_t { kCounters = 0, kBits = 1 };
+
+// How many of a layer's lines have each number of bits set.
+using FillHistogram = std::array<std::uint64_t, kLineBits + 1>;
+
+// Adds the next layer's bits to the statistics of one partition, in which it took `count` new keys.
+void add_layer_estimates(FilterStats& partition, const LayerShape& shape, std::uint64_t count,
+                         const FillHistogram& fills);
 
 // `stats` covers every partition. The name is left empty.
 FilterInfo summarise(const FilterPlan& plan, const FilterStats& stats, StatsDepth depth);
