@@ -1,1 +1,1 @@
-bloomgrid_library(node_memory SOURCES holdings.cc PUBLIC $<TARGET_NAME_IF_EXISTS:bloomgrid::filter> bloomgrid::base)
+bloomgrid_library(node_memory SOURCES holdings.cc PUBLIC bloomgrid::filter bloomgrid::base)
