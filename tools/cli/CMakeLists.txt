@@ -4,16 +4,18 @@ bloomgrid_library(cli_parts
           output.cc progress.cc spec_flags.cc
   PUBLIC bloomgrid::input Boost::json
   PRIVATE CLI11::CLI11)
-target_include_directories(bloomgrid_cli_parts PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
+target_include_directories(bloomgrid_cli_parts PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
 # Flags are parsed once, and CLI11 compiles in half the time unoptimised.
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
 
 add_executable(bloomgrid
   main.cc
+  plan_command.cc
 )
 target_link_libraries(bloomgrid PRIVATE
   bloomgrid::cli_parts
+  bloomgrid::filter
 )
 set_target_properties(bloomgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 bloomgrid_limit_includes(bloomgrid)

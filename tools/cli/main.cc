@@ -20,7 +20,7 @@ Command program() {
   bloomgrid check phones 13800138000
 
 Run 'bloomgrid COMMAND --help' for a command's flags.)",
-          .subcommands = {}};
+          .subcommands = {plan_command()}};
 }
 
 int run(std::span<char* const> arguments) {
