@@ -29,6 +29,17 @@ class Listener : public rocksdb::EventListener {
   std::atomic<std::uint64_t>& begun_;
 };
 
+// Every open makes a write-ahead log file, and RocksDB 7.8 keeps those that stay empty for ever.
+void delete_empty_logs(rocksdb::Env& env, const std::filesystem::path& folder) {
+  std::vector<rocksdb::Env::FileAttributes> files;
+  env.GetChildrenFileAttributes(folder, &files).PermitUncheckedError();
+  for (const auto& file : files) {
+    if (file.size_bytes == 0 && file.name.ends_with(".log")) {
+      env.DeleteFile(folder / file.name).PermitUncheckedError();
+    }
+  }
+}
+
 }  // namespace
 
 std::string key_of(std::uint64_t number) {
@@ -81,10 +92,7 @@ void Database::use(const std::function<void(rocksdb::DB&)>& work) {
   std::shared_lock in_use(mutex_);
   while (!db_) {
     in_use.unlock();
-    if (const std::lock_guard lock(mutex_); !db_) {
-      ++log_files_begun_;
-      db_ = rocks::open(*options_, path_, access_);
-    }
+    if (const std::lock_guard lock(mutex_); !db_) open();
     in_use.lock();
   }
   try {
@@ -117,6 +125,12 @@ void Database::delete_files(std::string_view from, std::string_view to) {
                                              /*include_end=*/false),
                  "delete old files from " + quote(path_.native()));
   });
+}
+
+void Database::open() {
+  if (access_ == rocks::Access::kReadWrite) delete_empty_logs(*options_->env, path_);
+  ++log_files_begun_;
+  db_ = rocks::open(*options_, path_, access_);
 }
 
 void Database::close() {

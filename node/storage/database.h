@@ -49,6 +49,7 @@ class Database {
   [[nodiscard]] std::uint64_t log_files_begun() const { return log_files_begun_; }
 
  private:
+  void open();
   void close();
 
   const std::unique_ptr<rocksdb::Options> options_;

@@ -82,11 +82,13 @@ void LogStore::write(const LogBatch& batch) {
 void LogStore::trim(LogPosition position) {
   database_.use([&](rocksdb::DB& db) {
     // Flushes, then moves the files to the last level. No two overlap, so none is rewritten.
+    const std::string first = key_of(0);
     const std::string last = key_of(position);
+    const rocksdb::Slice begin(first);
     const rocksdb::Slice end(last);
     rocksdb::CompactRangeOptions options;
     options.allow_write_stall = true;
-    rocks::check(db.CompactRange(options, nullptr, &end), "trim the log");
+    rocks::check(db.CompactRange(options, &begin, &end), "trim the log");
   });
   database_.delete_files(key_of(0), key_of(position + 1));
 }

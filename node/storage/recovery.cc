@@ -1,6 +1,8 @@
 #include "node/storage/recovery.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -8,6 +10,7 @@
 #include <thread>
 
 #include "common/base/units.h"
+#include "node/storage/replayer.h"
 
 namespace bloomgrid::node {
 namespace {
@@ -42,6 +45,13 @@ void open_filters(Holdings& holdings, const Manifest& manifest) {
   }
 }
 
+// Has the system supply the memory now, which takes longer than filling it and needs no lock. Where
+// this is not supported, the first write does it.
+void fault_in(std::span<const std::byte> memory) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(memory.data()) % getpagesize();
+  madvise(const_cast<std::byte*>(memory.data()) - lead, lead + memory.size(), MADV_POPULATE_WRITE);
+}
+
 // Returns how many pages of the manifest were in the segment.
 std::uint64_t load_segment(Holdings& holdings, const Manifest& manifest, PageStore& store,
                            SegmentId segment) {
@@ -53,6 +63,7 @@ std::uint64_t load_segment(Holdings& holdings, const Manifest& manifest, PageSto
     if (layer == nullptr || page.index >= layer->pages.size()) return;
     if (layer->pages[page.index] != segment) return;
     const auto filter = holdings.find(id);
+    if (bytes.size() == kPageBytes) fault_in(filter->bits.page(page));
     const std::lock_guard lock(filter->writing);
     filter->bits.merge_page(page, bytes, PartitionedFilter::Source::kOwnDisk);
     ++loaded;
@@ -102,12 +113,14 @@ Recovered recover(Holdings& holdings, PageStore& pages, LogStore& log) {
   load_pages(holdings, manifest, pages);
 
   Recovered recovered{.checkpoint = manifest.head, .log_end = {manifest.head.position}};
+  Replayer replayer(holdings);
   log.read_after(manifest.head.position, [&](LogPosition position, std::string_view bytes) {
     const LogRecord record = decode_record(bytes);
-    holdings.replay(record, position);
+    replayer.replay(record, position);
     recovered.log_end.advance(bytes.size());
     recovered.log_frees_bits |= frees_bits(record);
   });
+  replayer.finish();
   return recovered;
 }
 
