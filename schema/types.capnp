@@ -55,5 +55,6 @@ struct Error {
     noMemory @7;
     storage @8;      # The disk refused a read or a write.
     damaged @9;      # Stored data failed a check.
+    unreachable @10; # No connection could be made, so nothing was sent.
   }
 }

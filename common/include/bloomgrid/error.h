@@ -21,6 +21,8 @@ enum class ErrorCode : std::uint16_t {
   kNoMemory = 7,  // the memory limit leaves no room
   kStorage = 8,   // the disk refused a read or a write
   kDamaged = 9,   // stored data failed a check
+  // Try again, or elsewhere.
+  kUnreachable = 10,  // no connection could be made; nothing was sent
 };
 
 // Every failure that Bloomgrid reports. what() is one line that names the cause.
