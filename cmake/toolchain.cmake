@@ -15,8 +15,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 # multiply-add is off.
 add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
                     -ffp-contract=off)
-# GCC 12 reports impossible overlaps inside std::string's operator+ (GCC bug 105329).
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# GCC 12 reports impossible overlaps inside std::string's operator+ (GCC bug 105329), and takes
+# the unused alternatives of a std::variant for uninitialised.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 
 find_program(CCACHE ccache)
 if(CCACHE)

@@ -35,8 +35,9 @@ class Scheduler {
   // A callback that any thread may call, and that runs `done` here.
   template <typename T>
   Callback<T> deliver_here(Callback<T> done) {
-    return [this, done = std::move(done)](Result<T> result) mutable {
-      post([done = std::move(done), result = std::move(result)]() mutable {
+    // Copies share `done`, so that no other thread is left holding what it has captured.
+    return [this, shared = std::make_shared<Callback<T>>(std::move(done))](Result<T> result) {
+      post([done = std::exchange(*shared, nullptr), result = std::move(result)]() mutable {
         done(std::move(result));
       });
     };

@@ -25,6 +25,12 @@ enum class ErrorCode : std::uint16_t {
   kUnreachable = 10,  // no connection could be made; nothing was sent
 };
 
+// Whether the same call may succeed a moment later, with nobody's help.
+constexpr bool is_passing(ErrorCode code) {
+  return code == ErrorCode::kStale || code == ErrorCode::kUnavailable ||
+         code == ErrorCode::kOverloaded || code == ErrorCode::kUnreachable;
+}
+
 // Every failure that Bloomgrid reports. what() is one line that names the cause.
 class Error : public std::runtime_error {
  public:

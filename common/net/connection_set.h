@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "common/base/scheduler.h"
+#include "common/net/stream.h"
+
+namespace bloomgrid::net {
+
+// A server that keeps an object for each connection.
+class ConnectionSet final : public Server {
+ public:
+  // Has the connection destroyed, once its own code is off the stack.
+  using Close = std::function<void()>;
+  using Make = std::function<std::shared_ptr<void>(std::shared_ptr<Stream>, const Close&)>;
+
+  ConnectionSet(Scheduler& scheduler, Make make) : scheduler_(scheduler), make_(std::move(make)) {}
+
+  void accept(std::shared_ptr<Stream> stream) override {
+    const std::uint64_t id = ++made_;
+    const Close close = [this, id] { scheduler_.post([this, id] { connections_.erase(id); }); };
+    connections_[id] = make_(std::move(stream), close);
+  }
+
+ private:
+  Scheduler& scheduler_;
+  Make make_;
+  std::uint64_t made_ = 0;
+  std::unordered_map<std::uint64_t, std::shared_ptr<void>> connections_;
+};
+
+}  // namespace bloomgrid::net

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <capnp/capability.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "common/net/address.h"
+#include "common/net/loop.h"
+
+namespace bloomgrid::net {
+
+// Calls one Cap'n Proto server, connecting on first use and again after a failure. Used on one
+// loop. Calls arrive in the order they were made. No callback runs inside call(), nor after
+// destruction.
+class RpcClient {
+ public:
+  // Gives up a connection on which calls wait and none has been answered for `patience`.
+  RpcClient(Loop& loop, Address address, Duration patience);
+  ~RpcClient();
+
+  // `send(server)` sends one request and returns its promise; `read(response)` makes the value.
+  // Fails with kUnreachable or kOverloaded if nothing was sent, else with kUnavailable, or with
+  // the Error that `read` throws.
+  template <typename Interface, typename T, typename Send, typename Read>
+  void call(Send&& send, Read read, Callback<T> done) {
+    auto value = std::make_shared<std::optional<Result<T>>>();
+    start(
+        [&](capnp::Capability::Client& server) -> kj::Promise<void> {
+          auto typed = server.castAs<Interface>();
+          return send(typed).then([value, read = std::move(read)](auto&& response) mutable {
+            *value = attempt([&]() -> T { return read(response); });
+          });
+        },
+        [value, done = std::move(done)](Status sent) {
+          done(sent.ok() ? std::move(**value) : Result<T>(sent.error()));
+        });
+  }
+
+ private:
+  using Sender = std::function<kj::Promise<void>(capnp::Capability::Client&)>;
+  void start(const Sender& send, Callback<Ok> done);
+
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace bloomgrid::net

@@ -1,0 +1,43 @@
+#include "common/net/rpc_server.h"
+
+#include <capnp/rpc-twoparty.h>
+
+#include "common/net/connection_set.h"
+#include "common/net/kj_stream.h"
+
+namespace bloomgrid::net {
+namespace {
+
+// Past this many bytes of unanswered calls, a connection is not read.
+constexpr std::size_t kMostCallBytes = std::size_t{16} << 20;
+
+class Connection {
+ public:
+  Connection(Scheduler& scheduler, std::shared_ptr<Stream> stream,
+             capnp::Capability::Client bootstrap, const ConnectionSet::Close& close)
+      : stream_(scheduler, KjStream::Side::kServer),
+        network_(stream_, capnp::rpc::twoparty::Side::SERVER),
+        system_(capnp::makeRpcServer(network_, kj::mv(bootstrap))),
+        closing_(network_.onDisconnect().then([close] { close(); }).eagerlyEvaluate(nullptr)) {
+    system_.setFlowLimit(kMostCallBytes / sizeof(capnp::word));
+    stream_.attach(std::move(stream));
+  }
+
+ private:
+  KjStream stream_;
+  capnp::TwoPartyVatNetwork network_;
+  capnp::RpcSystem<capnp::rpc::twoparty::VatId> system_;
+  kj::Promise<void> closing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Server> serve_rpc(Scheduler& scheduler, capnp::Capability::Client bootstrap) {
+  const auto shared = std::make_shared<capnp::Capability::Client>(kj::mv(bootstrap));
+  return std::make_unique<ConnectionSet>(
+      scheduler, [&scheduler, shared](std::shared_ptr<Stream> stream, const auto& close) {
+        return std::make_shared<Connection>(scheduler, std::move(stream), *shared, close);
+      });
+}
+
+}  // namespace bloomgrid::net

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <capnp/capability.h>
+
+#include <memory>
+
+#include "common/base/scheduler.h"
+#include "common/net/stream.h"
+
+namespace bloomgrid::net {
+
+// Offers one Cap'n Proto capability to every connection.
+std::unique_ptr<Server> serve_rpc(Scheduler& scheduler, capnp::Capability::Client bootstrap);
+
+// Lets a callback resolve a promise. The callback holds no KJ object, so it may be destroyed on
+// any thread, and may outlive the promise.
+template <typename T>
+class CallbackAdapter {
+ public:
+  template <typename Start>
+  CallbackAdapter(kj::PromiseFulfiller<Result<T>>& fulfiller, Start&& start)
+      : fulfiller_(std::make_shared<kj::PromiseFulfiller<Result<T>>*>(&fulfiller)) {
+    start(Callback<T>([waiting = std::weak_ptr(fulfiller_)](Result<T> result) {
+      if (const auto alive = waiting.lock()) (*alive)->fulfill(std::move(result));
+    }));
+  }
+
+ private:
+  std::shared_ptr<kj::PromiseFulfiller<Result<T>>*> fulfiller_;
+};
+
+// Calls `start(done)`, and resolves to what `done` is given or to the Error that `start` throws.
+template <typename T, typename Start>
+kj::Promise<Result<T>> as_promise(Start&& start) {
+  try {
+    return kj::newAdaptedPromise<Result<T>, CallbackAdapter<T>>(start);
+  } catch (const Error& error) {
+    return Result<T>(error);
+  }
+}
+
+}  // namespace bloomgrid::net

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+namespace bloomgrid::net {
+
+// A connection, used on its loop only. One read and one write may be under way at a time.
+// Callbacks never run inside the call. Destroying the stream closes it, and none runs after that.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // `done` gets the number of bytes read: 0 once the peer has finished or the connection is lost.
+  virtual void read_some(std::span<char> buffer, std::function<void(std::size_t)> done) = 0;
+  // `done` gets false if the connection was lost before all of `bytes` were written.
+  virtual void write(std::span<const char> bytes, std::function<void(bool)> done) = 0;
+};
+
+// Speaks some protocol on the connections that it is given, and closes them when destroyed. Used
+// on one loop.
+class Server {
+ public:
+  virtual ~Server() = default;
+
+  virtual void accept(std::shared_ptr<Stream> stream) = 0;
+};
+
+}  // namespace bloomgrid::net

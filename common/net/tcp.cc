@@ -1,0 +1,146 @@
+#include "common/net/tcp.h"
+
+#include <fmt/core.h>
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+
+namespace bloomgrid::net {
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+namespace {
+
+using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+
+constexpr auto kConnectTimeout = std::chrono::seconds(3);
+// Out of descriptors, accept() fails at once until a connection closes.
+constexpr auto kAcceptRetry = std::chrono::milliseconds(50);
+
+class TcpStream final : public Stream, public std::enable_shared_from_this<TcpStream> {
+ public:
+  explicit TcpStream(Socket socket) : socket_(std::move(socket)) {
+    error_code already_closed;
+    socket_.set_option(tcp::no_delay(true), already_closed);
+    socket_.set_option(asio::socket_base::keep_alive(true), already_closed);
+  }
+
+  void read_some(std::span<char> buffer, std::function<void(std::size_t)> done) override {
+    socket_.async_read_some(
+        asio::buffer(buffer.data(), buffer.size()),
+        [self = weak_from_this(), done = std::move(done)](error_code, std::size_t size) {
+          if (!self.expired()) done(size);
+        });
+  }
+
+  // Not async_write, which would go on using the socket after the stream is destroyed.
+  void write(std::span<const char> bytes, std::function<void(bool)> done) override {
+    socket_.async_write_some(asio::buffer(bytes.data(), bytes.size()),
+                             [this, self = weak_from_this(), bytes, done = std::move(done)](
+                                 error_code failure, std::size_t size) mutable {
+                               if (self.expired()) return;
+                               if (failure || size == bytes.size()) return done(!failure);
+                               write(bytes.subspan(size), std::move(done));
+                             });
+  }
+
+ private:
+  Socket socket_;
+};
+
+struct Dial : std::enable_shared_from_this<Dial> {
+  Dial(Loop& on, Address to, Callback<std::shared_ptr<Stream>> callback)
+      : loop(on), address(std::move(to)), done(std::move(callback)) {}
+
+  void start() {
+    timer = loop.after(kConnectTimeout,
+                       [self = shared_from_this()] { self->finish(asio::error::timed_out); });
+    resolver.async_resolve(
+        address.host, std::to_string(address.port),
+        [self = shared_from_this()](error_code failure, const tcp::resolver::results_type& found) {
+          if (failure || !self->done) return self->finish(failure);
+          asio::async_connect(
+              self->socket, found,
+              [self](error_code refused, const tcp::endpoint&) { self->finish(refused); });
+        });
+  }
+
+  void finish(error_code failure) {
+    if (!done) return;
+    loop.cancel(timer);
+    const auto callback = std::exchange(done, nullptr);
+    if (!failure) return callback({std::make_shared<TcpStream>(std::move(socket))});
+    socket.close();
+    callback(Error(ErrorCode::kUnreachable,
+                   fmt::format("cannot connect to {}: {}", address.text(), failure.message())));
+  }
+
+  Loop& loop;
+  Address address;
+  Callback<std::shared_ptr<Stream>> done;
+  tcp::resolver resolver{loop.context()};
+  Socket socket{loop.context()};
+  Scheduler::TimerId timer;
+};
+
+}  // namespace
+
+void connect(Loop& loop, const Address& address, Callback<std::shared_ptr<Stream>> done) {
+  std::make_shared<Dial>(loop, address, std::move(done))->start();
+}
+
+struct Listener::State : std::enable_shared_from_this<State> {
+  explicit State(Loop& on) : loop(on) {}
+
+  void accept_next() {
+    const Taker& taker = takers[accepted++ % takers.size()];
+    acceptor.async_accept(
+        taker.loop->context(), [self = weak_from_this(), taker](error_code failure, Socket socket) {
+          const auto state = self.lock();
+          if (!state) return;
+          if (failure) {
+            state->loop.after(kAcceptRetry, [self] {
+              if (const auto later = self.lock()) later->accept_next();
+            });
+            return;
+          }
+          taker.loop->post([server = taker.server,
+                            stream = std::make_shared<TcpStream>(std::move(socket))]() mutable {
+            server->accept(std::move(stream));
+          });
+          state->accept_next();
+        });
+  }
+
+  Loop& loop;
+  tcp::acceptor acceptor{loop.context()};
+  Address address;
+  std::vector<Taker> takers;
+  std::size_t accepted = 0;
+};
+
+Listener::Listener(Loop& loop, const Address& address) : state_(std::make_shared<State>(loop)) {
+  try {
+    tcp::resolver resolver(loop.context());
+    const tcp::endpoint endpoint =
+        *resolver.resolve(address.host, std::to_string(address.port)).begin();
+    state_->acceptor = tcp::acceptor(loop.context(), endpoint);
+    state_->address = {address.host, state_->acceptor.local_endpoint().port()};
+  } catch (const boost::system::system_error& failure) {
+    throw Error(ErrorCode::kInvalid,
+                fmt::format("cannot listen on {}: {}", address.text(), failure.code().message()));
+  }
+}
+
+Listener::~Listener() = default;
+
+const Address& Listener::address() const { return state_->address; }
+
+void Listener::start(std::vector<Taker> takers) {
+  state_->takers = std::move(takers);
+  state_->accept_next();
+}
+
+}  // namespace bloomgrid::net
