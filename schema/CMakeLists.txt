@@ -10,3 +10,14 @@ target_include_directories(bloomgrid_schema SYSTEM PUBLIC ${generated})
 
 capnp_generate_cpp(stored_sources stored_headers stored.capnp)
 bloomgrid_library(stored_schema SOURCES ${stored_sources} PUBLIC bloomgrid::schema)
+
+capnp_generate_cpp(router_sources router_headers router.capnp)
+bloomgrid_library(router_schema SOURCES router_convert.cc ${router_sources}
+                  PUBLIC bloomgrid::schema CapnProto::capnp-rpc)
+
+capnp_generate_cpp(cluster_sources cluster_headers cluster.capnp)
+bloomgrid_library(cluster_schema SOURCES ${cluster_sources} PUBLIC bloomgrid::schema)
+
+capnp_generate_cpp(node_sources node_headers node.capnp)
+bloomgrid_library(node_schema SOURCES ${node_sources}
+                  PUBLIC bloomgrid::cluster_schema CapnProto::capnp-rpc)

@@ -44,6 +44,26 @@ std::vector<Item> unpack(capnp::Data::Reader data) {
   return items;
 }
 
+// The length to give a list of these items.
+template <typename Items>
+unsigned count(const Items& items) {
+  return static_cast<unsigned>(items.size());
+}
+
+// Fills a list of structs with `write_item(builder, item)`.
+template <typename List, typename Items, typename WriteItem>
+void write_each(List out, const Items& items, WriteItem write_item) {
+  unsigned index = 0;
+  for (const auto& item : items) write_item(out[index++], item);
+}
+
+template <typename List, typename ReadItem>
+auto read_each(List in, ReadItem read_item) {
+  std::vector<decltype(read_item(in[0]))> items;
+  for (const auto item : in) items.push_back(read_item(item));
+  return items;
+}
+
 inline std::string to_string(capnp::Data::Reader data) { return {data.begin(), data.end()}; }
 
 }  // namespace bloomgrid::wire

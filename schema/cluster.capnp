@@ -1,0 +1,75 @@
+@0xe59c2a8577bb27ab;
+# The records that describe a cluster. They are kept in etcd, or in the embedded store:
+#
+#   map             SlotMap
+#   nodes/ID        Registration
+#   filters/NAME    Binding
+#   pending/NAME    empty; there while the binding is pending
+#   controller      the election, under a lease
+#
+# A stored record is one byte, the format version (1), then a packed Cap'n Proto message.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("bloomgrid::wire");
+
+using Types = import "types.capnp";
+
+struct Registration {
+  id @0 :UInt64;
+  address @1 :Text;
+  zone @2 :Text;
+  weight @3 :UInt32;
+  cluster @4 :UInt64;  # That its data belongs to; 0 if none yet.
+}
+
+struct Progress {
+  # How far a node's log had come in one run of its process.
+
+  run @0 :UInt64;
+  logPosition @1 :UInt64;
+}
+
+struct SlotMap {
+  # Who holds what. Partition i of a filter lives in slot (filter id + i) mod the number of slots.
+
+  cluster @0 :UInt64;
+  seed @1 :UInt64;
+  epoch @2 :UInt64;  # One more than that of the map it replaced.
+  replicas @3 :UInt32;
+  replaceAfterSeconds @4 :UInt64;
+  nodes @5 :List(Node);
+  slots @6 :List(Slot);
+
+  struct Node {
+    registration @0 :Registration;
+    progress @1 :Progress;
+  }
+
+  struct Slot {
+    # Nodes are named by their index in `nodes`.
+
+    members @0 :List(UInt16);  # The in-sync set, primary first.
+    joiner @1 :Int32 = -1;
+    wanted @2 :List(UInt16);   # Where the slot should end up, preferred primary first.
+    epoch @3 :UInt64;          # Of the last change to members or joiner.
+    term @4 :UInt64;           # Of the last change of primary.
+  }
+}
+
+struct Binding {
+  # The filter that a name stands for.
+
+  name @0 :Data;
+  id @1 :UInt64;  # 0 while it is being dropped.
+  plan @2 :Types.FilterPlan;
+  seed @3 :UInt64;
+  pending @4 :Bool;  # The nodes may not yet have dropped `retiring` and opened `id`.
+  retiring @5 :Data;  # Packed UInt64.
+}
+
+struct Roles {
+  # What a node keeps of the cluster in its own data folder.
+
+  map @0 :SlotMap;
+  distrusted @1 :Data;  # Slot set: it was found to be an old copy, and has not merged these since.
+}

@@ -1,0 +1,176 @@
+@0xfd2507d93451e561;
+# The protocol that routers and nodes speak to a node. docs/guarantees.md says why it is safe.
+#
+# A node judges every request by its own slot map. Epochs travel both ways so that whoever is
+# behind finds out. A "slot set" is 128 bytes, slot 0 in the lowest bit of the first.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("bloomgrid::wire");
+
+using Cluster = import "cluster.capnp";
+using Types = import "types.capnp";
+
+interface Node {
+  call @0 (to :UInt64, request :Request) -> (reply :Reply);
+  # A node whose id is not `to` refuses: a wiped node keeps its address, but not its data.
+}
+
+struct Request {
+  union {
+    getMap @0 :Void;  # Reply: map.
+
+    lookup @1 :List(KeyRun);
+    # Reply: verdicts. Answered for slots in which the node is a proven member and holds every
+    # other holder's pledge.
+
+    add @2 :List(KeyRun);
+    # Reply: verdicts. The primary decides each key in order, and replies once it and every other
+    # holder of the key's slot have synced it.
+
+    replicate :group {
+      # Reply: replicated, once synced. From a primary to the other holders.
+      epoch @3 :UInt64;  # Of the map under which the keys were decided.
+      runs @4 :List(KeyRun);
+    }
+
+    heartbeat :group {
+      # Reply: pledge. From each node to every other, four times a second.
+      from @5 :UInt64;
+      epoch @6 :UInt64;
+    }
+
+    poll @7 :Cluster.SlotMap;
+    # Reply: report, after adopting the map if there is one and it is newer.
+
+    quiesce @8 :Data;
+    # Reply: done, once the adds under way in this slot set have finished. The node takes no more
+    # until its next map, or for a second.
+
+    order :group {
+      # Reply: done, once synced. Drops, then opens, the node's partitions of a filter. Refused as
+      # stale unless the node's map has this very epoch, so that no holder is left out.
+      epoch @9 :UInt64;
+      name @10 :Data;
+      plan @11 :Types.FilterPlan;
+      drop @12 :Data;    # Packed UInt64.
+      open @13 :UInt64;  # May be 0.
+    }
+
+    measure :group {
+      # Reply: stats, one for each filter, over its partitions in the slot set.
+      filters @14 :Data;  # Packed UInt64.
+      slots @15 :Data;
+      readBits @16 :Bool;
+    }
+
+    survey @17 :CopyScope;  # Reply: surveyed. What the node holds in those slots.
+
+    comparePages :group {
+      # Reply: pages, one for each probe.
+      scope @18 :CopyScope;
+      probes @19 :List(PageProbe);
+    }
+  }
+}
+
+struct Reply {
+  union {
+    error @0 :Types.Error;
+    done @1 :Void;
+    map @2 :Cluster.SlotMap;
+
+    verdicts :group {
+      epoch @3 :UInt64;
+      keys @4 :Data;
+      # A byte for each key of all runs:
+      #   0 unknown filter    1 absent    2 maybe    3 new    4 seen
+      #   6 not now: no role, or the node must wait; nothing was applied
+      #   7 in doubt: applied, but not acknowledged
+      #   8 full    9 no memory for the next layer    10 too few replicas in sync
+    }
+
+    replicated :group {
+      superseded @5 :Data;  # Slots whose primary has changed since the request's epoch.
+      noMemory @6 :Data;    # Slots in which a layer could not be opened.
+    }
+
+    pledge :group {
+      # For the pledge time, counted from when the asker asked, no add to `slots` will be
+      # acknowledged without the asker.
+      epoch @7 :UInt64;
+      slots @8 :Data;
+      newerMap @9 :Cluster.SlotMap;  # If the asker is behind.
+    }
+
+    report @10 :Report;
+    stats @11 :List(FilterStats);
+    surveyed @12 :List(SurveyedFilter);
+    pages @13 :List(PageCopy);
+  }
+}
+
+struct KeyRun {
+  filter @0 :UInt64;
+  digests @1 :Data;  # Packed UInt64.
+  marks @2 :Data;    # When replicated, a byte for each key: the layer that holds it.
+}
+
+struct Report {
+  epoch @0 :UInt64;
+  progress @1 :Cluster.Progress;
+  proven @2 :Data;      # Slots in which it has every acknowledged key.
+  waiting @3 :Data;     # Slots in which a former member may still hold its pledge.
+  distrusted @4 :Data;  # Slots that it has not merged since it was found to be an old copy.
+  peers @5 :List(Contact);
+  diskTrouble @6 :Text;
+  copyTrouble @7 :Text;
+  memoryUsed @8 :UInt64;
+  memoryLimit @9 :UInt64;
+  diskUsed @10 :UInt64;
+  version @11 :Text;
+
+  struct Contact {
+    node @0 :UInt64;
+    heard @1 :Bool;  # The last heartbeat was answered.
+    silenceNanos @2 :Int64;
+  }
+}
+
+struct FilterStats {
+  partitions @0 :UInt32;
+  layers @1 :UInt32;
+  bits @2 :UInt64;
+  grownCapacity @3 :UInt64;
+  inserted @4 :UInt64;
+  bitsSet @5 :UInt64;
+  estimatedCount @6 :Float64;
+  errorRateSum @7 :Float64;
+}
+
+struct CopyScope {
+  # Refused as stale unless the node's map shows these slots as they were at `epoch`.
+
+  to @0 :UInt64;
+  epoch @1 :UInt64;
+  slots @2 :Data;
+}
+
+struct SurveyedFilter {
+  id @0 :UInt64;
+  plan @1 :Types.FilterPlan;
+  partitions @2 :Data;  # Packed pairs of UInt32: a partition, and its number of layers.
+}
+
+struct PageProbe {
+  filter @0 :UInt64;
+  partition @1 :UInt32;
+  layer @2 :UInt32;
+  index @3 :UInt64;
+  hash @4 :UInt64;  # XXH3 of the asker's copy, with seed 0.
+}
+
+struct PageCopy {
+  dropped @0 :Bool;  # The filter has been dropped since the survey.
+  layerCount @1 :UInt64;
+  bytes @2 :Data;  # Empty if the hashes agree.
+}

@@ -1,0 +1,129 @@
+@0xdf1364b78f558fcc;
+# The protocol that clients speak to a router: two-party Cap'n Proto RPC over TCP, with Router as
+# the bootstrap capability.
+#
+# A name is any bytes, at most 1,024. Every call but ping has a timeout, within which the router
+# rides out failovers by itself. Where a result has `error` set, its other fields mean nothing
+# unless their comment says otherwise.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("bloomgrid::wire");
+
+using Types = import "types.capnp";
+
+interface Router {
+  ping @0 ();
+
+  create @1 (timeoutMillis :UInt32, name :Data, id :UInt64, spec :Types.FilterSpec)
+      -> (error :Types.Error, filter :FilterRef);
+  # The client picks `id` at random, not 0, so that a resent create knows its own work: it fails
+  # with `exists` only if the name is bound to another id.
+
+  open @2 (timeoutMillis :UInt32, name :Data, fresh :Bool)
+      -> (error :Types.Error, filter :FilterRef);
+  # Unless `fresh`, the answer may come from the router's cache, which suffices for add and check.
+
+  add @3 Keys -> KeyAnswers;
+  # Adds sent on one connection are decided in that order, unless a failover intervenes.
+
+  check @4 Keys -> KeyAnswers;
+  # Never says absent of a key whose add was answered before this call was made.
+
+  info @5 (timeoutMillis :UInt32, name :Data) -> (error :Types.Error, info :FilterInfo);
+  list @6 (timeoutMillis :UInt32) -> (error :Types.Error, filters :List(FilterInfo));
+
+  clear @7 Target -> Outcome;
+  drop @8 Target -> Outcome;
+
+  initCluster @9 (timeoutMillis :UInt32, replicas :UInt32, replaceAfterSeconds :UInt64) -> Outcome;
+  clusterStatus @10 (timeoutMillis :UInt32) -> (error :Types.Error, status :ClusterStatus);
+}
+
+struct Outcome {
+  error @0 :Types.Error;
+}
+
+struct FilterRef {
+  id @0 :UInt64;
+  seed @1 :UInt64;
+}
+
+struct Target {
+  # A filter as a fresh open found it. If the name has been bound anew since, the call succeeds
+  # and does nothing, so a delayed or resent one cannot destroy later keys.
+
+  timeoutMillis @0 :UInt32;
+  name @1 :Data;
+  id @2 :UInt64;
+}
+
+struct Keys {
+  timeoutMillis @0 :UInt32;
+  name @1 :Data;
+  seed @2 :UInt64;   # If the filter has another, the keys fail as `stale`: open it and hash again.
+  digests @3 :Data;  # Packed UInt64, at most 1,000,000: 64-bit XXH3 of each key, with the seed.
+}
+
+struct KeyAnswers {
+  answers @0 :Data;
+  # A byte for each key. Keys succeed and fail one by one, so these hold even beside an error.
+  #   0 failed    1 absent    2 maybe    3 new    4 seen
+  #   5 stored, but the add was resent, so it is unsure whether the key was new
+  # A client that itself resends an add must take 4 as 5. Empty if every key failed.
+
+  error @1 :Types.Error;  # Why the first key to fail did so.
+}
+
+struct FilterInfo {
+  name @0 :Data;
+  spec @1 :Types.FilterSpec;
+  hashes @2 :UInt32;
+  layers @3 :UInt32;
+  bits @4 :UInt64;
+  currentCapacity @5 :UInt64;
+  inserted @6 :UInt64;
+  estimates @7 :Estimates;  # Not in a list.
+
+  struct Estimates {
+    fillRatio @0 :Float64;
+    count @1 :Float64;
+    errorRate @2 :Float64;
+  }
+}
+
+struct ClusterStatus {
+  health @0 :Health;
+  reason @1 :Text;
+  epoch @2 :UInt64;
+  replicas @3 :UInt32;
+  nodes @4 :List(Node);
+
+  enum Health {
+    healthy @0;
+    degraded @1;
+    unavailable @2;
+  }
+
+  struct Node {
+    id @0 :UInt64;
+    address @1 :Text;
+    zone @2 :Text;
+    state @3 :State;
+    detail @4 :Text;
+    slots @5 :UInt32;
+    primaries @6 :UInt32;
+    wantedSlots @7 :UInt32;
+    memoryUsed @8 :UInt64;
+    memoryLimit @9 :UInt64;
+    diskUsed @10 :UInt64;
+    version @11 :Text;
+
+    enum State {
+      up @0;
+      catchingUp @1;
+      failing @2;
+      down @3;
+      spare @4;
+    }
+  }
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <bloomgrid/answer.h>
+#include <bloomgrid/cluster_status.h>
+#include <bloomgrid/filter_info.h>
+
+#include "schema/convert.h"
+#include "schema/router.capnp.h"
+
+// Between our types and those of router.capnp.
+namespace bloomgrid::wire {
+
+void write(KeyAnswers::Builder out, const Answers& answers);
+// Throws kUnavailable unless it answers `keys` keys.
+Answers read(KeyAnswers::Reader in, std::size_t keys);
+
+void write(FilterInfo::Builder out, const bloomgrid::FilterInfo& info);
+bloomgrid::FilterInfo read(FilterInfo::Reader in);
+
+void write(ClusterStatus::Builder out, const bloomgrid::ClusterStatus& status);
+bloomgrid::ClusterStatus read(ClusterStatus::Reader in);
+
+}  // namespace bloomgrid::wire
