@@ -1,0 +1,19 @@
+bloomgrid_library(cluster_model
+  SOURCES model/health.cc model/next_step.cc model/placement.cc model/slot_map.cc
+  PUBLIC bloomgrid::base bloomgrid::filter)
+
+bloomgrid_library(cluster_control
+  SOURCES control/catalog.cc control/controller.cc control/key_space.cc control/members.cc
+          control/records.cc
+  PUBLIC bloomgrid::cluster_model
+  PRIVATE bloomgrid::cluster_schema bloomgrid::log)
+
+bloomgrid_library(embedded_store
+  SOURCES control/embedded_store.cc
+  PUBLIC bloomgrid::cluster_control
+  PRIVATE bloomgrid::rocks_util bloomgrid::net PkgConfig::rocksdb)
+
+bloomgrid_library(cluster_rpc
+  SOURCES rpc/node_codec.cc rpc/node_rpc.cc
+  PUBLIC bloomgrid::cluster_control bloomgrid::net
+  PRIVATE bloomgrid::node_schema)

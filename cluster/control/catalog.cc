@@ -1,0 +1,237 @@
+#include "cluster/control/catalog.h"
+
+#include <bloomgrid/limits.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cluster/control/records.h"
+#include "common/base/gather.h"
+#include "common/base/units.h"
+
+namespace bloomgrid::cluster {
+namespace {
+
+// A hung node is dropped from the map by then, and the order is given again without it.
+constexpr auto kOrderPatience = std::chrono::seconds(3);
+
+BindingPtr decode(const Entry& entry) {
+  return std::make_shared<const StoredBinding>(
+      StoredBinding{decode_binding(entry.value), entry.revision});
+}
+
+Binding dropping(Binding binding) {
+  if (binding.id != FilterId{}) binding.retiring.push_back(std::exchange(binding.id, FilterId{}));
+  binding.pending = true;
+  return binding;
+}
+
+}  // namespace
+
+void read_binding(Store& store, const std::string& name, Callback<BindingPtr> done) {
+  store.get(kFiltersPrefix + name, [done = std::move(done)](Result<std::optional<Entry>> entry) {
+    done(attempt([&] { return *entry ? decode(**entry) : nullptr; }));
+  });
+}
+
+void read_bindings(Store& store, Callback<std::vector<BindingPtr>> done) {
+  store.list(kFiltersPrefix, [done = std::move(done)](Result<std::vector<Entry>> entries) {
+    done(attempt([&] {
+      std::vector<BindingPtr> bindings;
+      for (const Entry& entry : *entries) bindings.push_back(decode(entry));
+      return bindings;
+    }));
+  });
+}
+
+Error no_such_filter(std::string_view name) {
+  return {ErrorCode::kNotFound, "there is no filter named " + quote(name)};
+}
+
+Error name_too_long() {
+  return {ErrorCode::kInvalid,
+          fmt::format("a filter's name may have at most {} bytes", limits::kNameBytes)};
+}
+
+Error not_initialised() {
+  return {ErrorCode::kUnavailable,
+          "the cluster is not initialised: run \"bloomgrid cluster init\""};
+}
+
+// One call's loop: read the binding, finish it if it is pending, and let the call say what it
+// wants next. Every write is guarded by the revision read, so any number may run at once.
+class Catalog::Change : public std::enable_shared_from_this<Change> {
+ public:
+  struct Intent {
+    // Whether the call has anything left to do, given the settled binding.
+    std::function<bool(const BindingPtr&)> applies;
+    // If so, the pending binding to write.
+    std::function<Binding(const BindingPtr&, const SlotMap&)> next;
+  };
+
+  Change(Catalog& catalog, std::string name, Intent intent)
+      : catalog_(catalog), name_(std::move(name)), intent_(std::move(intent)) {}
+
+  void run(Instant deadline, Callback<BindingPtr> done) {
+    done_ = std::move(done);
+    timer_ = catalog_.scheduler_.after(deadline - catalog_.scheduler_.now(),
+                                       [self = shared_from_this()] { self->finish(self->late_); });
+    read();
+  }
+
+ private:
+  // Goes on with `next` after a success, and starts again after a passing failure.
+  template <typename T, typename Next>
+  Callback<T> then(Next next) {
+    return [self = shared_from_this(), next](Result<T> result) {
+      if (!self->done_) return;
+      result.ok() ? next(std::move(*result)) : self->retry(result.error());
+    };
+  }
+
+  void read() {
+    read_binding(catalog_.store_, name_, then<BindingPtr>([this](auto found) { advance(found); }));
+  }
+
+  void advance(const BindingPtr& binding) {
+    const bool pending = binding && binding->pending;
+    if (!pending && refusal_) return finish(*refusal_);
+    if (!pending && !intent_.applies(binding)) return finish(binding);
+    if (!catalog_.map_) return read_map(binding);
+    if (pending) return order(binding);
+    const Binding next = intent_.next(binding, *catalog_.map_);
+    own_id_ = next.id;
+    write(binding, next);
+  }
+
+  void read_map(const BindingPtr& binding) {
+    catalog_.members_.read_map(then<Members::StoredMap>([this, binding](const auto& stored) {
+      if (!stored.map) return finish(not_initialised());
+      catalog_.map_ = stored.map;
+      advance(binding);
+    }));
+  }
+
+  void order(const BindingPtr& binding) {
+    const MapPtr map = catalog_.map_;
+    const FilterId any_id = binding->retiring.empty() ? binding->id : binding->retiring.front();
+    std::set<NodeId> holders;
+    for (std::uint32_t partition = 0; partition < binding->plan.spec.partitions; ++partition) {
+      for (const NodeId node : map->slots[map->slot_of(any_id, partition)].holders()) {
+        holders.insert(node);
+      }
+    }
+    Gather orders;
+    for (const NodeId node : holders) {
+      catalog_.links_.call(*map->find(node),
+                           Order{map->epoch, name_, binding->plan, binding->retiring, binding->id},
+                           catalog_.scheduler_.within(kOrderPatience, orders.branch<Ok>()));
+    }
+    orders.finish([self = shared_from_this(), binding](const Status& status) {
+      if (self->done_) status.ok() ? self->settle(binding) : self->refused(binding, status.error());
+    });
+  }
+
+  void settle(const BindingPtr& binding) {
+    if (binding->id == FilterId{}) return write(binding, std::nullopt);
+    write(binding, Binding{name_, binding->id, binding->plan, binding->seed});
+  }
+
+  // A new filter that does not fit is undone. A cleared one waits for room instead: under a
+  // missing name, a Redis client's next add would make a filter of the default size.
+  void refused(const BindingPtr& binding, const Error& error) {
+    if (error.code() != ErrorCode::kNoMemory || !binding->retiring.empty()) return retry(error);
+    if (binding->id == own_id_) refusal_ = error;
+    write(binding, dropping(*binding));
+  }
+
+  void write(const BindingPtr& old, std::optional<Binding> next) {
+    const std::string key = kFiltersPrefix + name_;
+    Transaction change{key, old ? old->revision : 0, {{key}, {kPendingPrefix + name_}}};
+    if (next) change.writes[0].value = encode(*next);
+    if (next && next->pending) change.writes[1].value = "";
+    catalog_.store_.commit(
+        std::move(change), then<std::optional<Revision>>([this, next](auto revision) {
+          if (!revision) return read();
+          advance(next ? std::make_shared<const StoredBinding>(StoredBinding{*next, *revision})
+                       : nullptr);
+        }));
+  }
+
+  void retry(const Error& error) {
+    if (!is_passing(error.code())) return finish(error);
+    late_ = Error(ErrorCode::kUnavailable, fmt::format("timed out: {}", error.what()));
+    catalog_.map_ = nullptr;
+    catalog_.scheduler_.after(catalog_.scheduler_.backoff(failures_++),
+                              [self = shared_from_this()] {
+                                if (self->done_) self->read();
+                              });
+  }
+
+  void finish(Result<BindingPtr> result) {
+    catalog_.scheduler_.cancel(timer_);
+    std::exchange(done_, nullptr)(std::move(result));
+  }
+
+  Catalog& catalog_;
+  const std::string name_;
+  const Intent intent_;
+  Callback<BindingPtr> done_;
+  Scheduler::TimerId timer_;
+  unsigned failures_ = 0;
+  FilterId own_id_{};
+  std::optional<Error> refusal_;  // to report once its filter has been undone
+  Error late_{ErrorCode::kUnavailable, "timed out waiting for the catalog"};
+};
+
+void Catalog::resolve(const std::string& name, Instant deadline, Callback<BindingPtr> done) {
+  // A store that has lost its contents must not make every filter look dropped.
+  const auto confirm_absence = [this, done](const BindingPtr& binding) {
+    if (binding) return done(binding);
+    members_.read_map(or_fail<Members::StoredMap>(done, [done](const Members::StoredMap& stored) {
+      done(stored.map ? Result<BindingPtr>(nullptr) : not_initialised());
+    }));
+  };
+  std::make_shared<Change>(*this, name, Change::Intent{[](const BindingPtr&) {
+    return false;
+  }})->run(deadline, or_fail<BindingPtr>(done, confirm_absence));
+}
+
+void Catalog::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
+                     Callback<BindingPtr> done) {
+  if (name.size() > limits::kNameBytes) return done(name_too_long());
+  const Result<FilterPlan> plan = attempt([&] { return plan_filter(spec); });
+  if (!plan.ok()) return done(plan.error());
+  const Change::Intent intent{[](const BindingPtr& bound) { return !bound; },
+                              [=](const BindingPtr&, const SlotMap& map) {
+                                return Binding{name, id, *plan, map.seed, true};
+                              }};
+  const auto created = [=](const BindingPtr& bound) {
+    if (bound->id == id) return done(bound);
+    done(Error(ErrorCode::kExists, "a filter named " + quote(name) + " exists already"));
+  };
+  std::make_shared<Change>(*this, name, intent)->run(deadline, or_fail<BindingPtr>(done, created));
+}
+
+void Catalog::clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done) {
+  // The fresh id starts at the same slot, so each node needs just the memory that it frees.
+  const FilterId fresh{(scheduler_.random() | kSlots) / kSlots * kSlots + raw(id) % kSlots};
+  retire(name, id, deadline, std::move(done), [=](const Binding& bound) {
+    return Binding{name, fresh, bound.plan, bound.seed, true, {id}};
+  });
+}
+
+void Catalog::drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done) {
+  retire(name, id, deadline, std::move(done), dropping);
+}
+
+void Catalog::retire(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done,
+                     std::function<Binding(const Binding&)> next) {
+  const Change::Intent intent{
+      [id](const BindingPtr& bound) { return bound && bound->id == id; },
+      [next](const BindingPtr& bound, const SlotMap&) { return next(*bound); }};
+  std::make_shared<Change>(*this, name, intent)
+      ->run(deadline, or_fail<BindingPtr>(done, [done](const BindingPtr&) { done(Ok{}); }));
+}
+
+}  // namespace bloomgrid::cluster

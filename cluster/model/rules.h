@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "common/base/scheduler.h"
+
+namespace bloomgrid::cluster {
+
+// The rules that keep the promises; docs/guarantees.md gives the argument.
+enum class Fence {
+  kEveryMemberStores,      // an add is acknowledged only once every member has synced it
+  kJoinerStores,           // and the joiner too
+  kRefuseOldPrimary,       // a replica refuses adds decided by a primary that has been replaced
+  kAnswerOnlyWithPledges,  // a member answers only while all other holders have pledged
+  kPledgeOnlyToMembers,    // and a pledge covers only slots where the asker is still a member
+  kWaitAfterRemoval,       // no add is acknowledged while a removed member may hold a pledge
+  kWaitAfterStart,         // nor while a pledge from before a restart may be running
+  kWaitBeforePromotion,    // nor does a joiner become a member then
+  kWaitBeforeDrop,         // nor is a filter cleared or dropped then
+  kMembersKnowJoiner,      // a joiner becomes a member only once every member counts it
+  kMergeAfterStart,        // a restarted member answers only after merging from the others
+  kKeepProvenMember,       // no slot is left with only a member that has yet to merge
+  kDistrustOldCopy,        // a last member restored from an old copy answers nothing
+  kAskCatalog,             // a node opens no filter that the catalog has retired
+  kDoubtAfterResend,       // a resent add is never told "seen"
+};
+
+// The protocol's timing. Safety rests only on clocks' rates differing by less than
+// `clock_drift_percent`; the rest decides how quickly failures are noticed.
+struct Rules {
+  Duration heartbeat = std::chrono::milliseconds(250);
+  // A peer silent for this long is complained of. Well inside `pledge`, so that it is dropped
+  // before its last pledge runs out and lookups need not pause.
+  Duration suspicion = std::chrono::milliseconds(2000);
+  Duration pledge = std::chrono::milliseconds(3500);
+  int clock_drift_percent = 5;
+  // A sync that takes this long means a hung disk.
+  Duration disk_patience = std::chrono::seconds(10);
+  // Set only by tests, which show that each fence is needed by doing without it.
+  std::optional<Fence> waived;
+
+  [[nodiscard]] bool keeps(Fence fence) const { return waived != fence; }
+};
+
+}  // namespace bloomgrid::cluster
