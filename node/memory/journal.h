@@ -24,6 +24,8 @@ class Journal {
   // Succeeds once every record appended before this call is synced. Those that wait together
   // share one sync.
   virtual void sync(Callback<Ok> done) = 0;
+  // A position that every later start of this node will have reached.
+  [[nodiscard]] virtual LogPosition synced_position() const = 0;
   // Succeeds once all that was in memory before this call is durable, merged pages included.
   virtual void checkpoint(Callback<Ok> done) = 0;
 };

@@ -65,6 +65,11 @@ void GroupLog::sync(Callback<Ok> done) {
   done(outcome);
 }
 
+LogPosition GroupLog::synced_position() const {
+  const std::lock_guard lock(mutex_);
+  return synced_.position;
+}
+
 void GroupLog::sync_now() {
   const auto outcome = std::make_shared<std::promise<Status>>();
   sync([outcome](Status status) { outcome->set_value(std::move(status)); });

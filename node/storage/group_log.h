@@ -41,6 +41,7 @@ class GroupLog {
   [[nodiscard]] Status admit();
   LogPosition append(const LogRecord& record);
   void sync(Callback<Ok> done);
+  [[nodiscard]] LogPosition synced_position() const;
 
   // Waits for a sync that hold_at() does not delay. Throws if it fails.
   void sync_now();

@@ -62,6 +62,7 @@ struct Storage::State final : Journal {
   }
 
   void sync(Callback<Ok> done) override { log.sync(std::move(done)); }
+  [[nodiscard]] LogPosition synced_position() const override { return log.synced_position(); }
   void checkpoint(Callback<Ok> done) override { checkpointer.request(std::move(done)); }
 
   DataFolder folder;

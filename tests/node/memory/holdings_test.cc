@@ -24,6 +24,7 @@ struct ListJournal : node::Journal {
     return records.size();
   }
   void sync(Callback<Ok> done) override { done(Ok{}); }
+  [[nodiscard]] node::LogPosition synced_position() const override { return records.size(); }
   void checkpoint(Callback<Ok> done) override { done(Ok{}); }
 
   std::vector<node::LogRecord> records;

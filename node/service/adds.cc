@@ -1,0 +1,234 @@
+#include "node/service/adds.h"
+
+#include "common/base/gather.h"
+
+namespace bloomgrid::node {
+
+using cluster::Fence;
+using cluster::Verdict;
+
+namespace {
+
+constexpr auto kRecheckInterval = std::chrono::milliseconds(25);
+constexpr auto kPatience = std::chrono::seconds(30);
+
+Verdict verdict_of(Mark mark) {
+  if (mark.is_stored()) return mark.is_new() ? Verdict::kNew : Verdict::kSeen;
+  if (mark == Mark::not_held()) return Verdict::kUnknownFilter;
+  return mark == Mark::full() ? Verdict::kFull : Verdict::kNoMemory;
+}
+
+class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
+ public:
+  PrimaryAdd(Core& core, Scheduler& scheduler, cluster::NodeLinks& links,
+             Callback<cluster::Verdicts> done)
+      : core_(core),
+        scheduler_(scheduler),
+        links_(links),
+        done_(std::move(done)),
+        give_up_(scheduler.now() + kPatience),
+        admission_(core.replica()->begin_add(scheduler.now())) {}
+
+  void start(cluster::Add request) {
+    for (cluster::KeyRun& run : request.runs) decide(std::move(run));
+    if (open_.none()) return finish();
+    advance(true);
+    core_.journal.sync(
+        scheduler_.deliver_here<Ok>([self = shared_from_this()](const Status& synced) {
+          self->synced_ = true;
+          if (!synced.ok()) self->fail(self->open_, self->in_doubt_);
+          self->advance(false);
+        }));
+    recheck_later();
+  }
+
+ private:
+  struct Decided {
+    SlotFinder slot_of;
+    AddKeys keys;
+    std::size_t first = 0;             // where its verdicts start
+    std::vector<std::uint32_t> order;  // each key's place in its run, if some were left out
+  };
+  struct Copy {
+    SlotSet stored;
+    bool sending = false;
+    bool failed = false;  // wait for the next recheck
+  };
+
+  void decide(cluster::KeyRun run) {
+    const std::size_t first = verdicts_.size();
+    const auto held = admission_.roles ? core_.holdings.find(run.filter) : nullptr;
+    verdicts_.resize(first + run.digests.size(),
+                     admission_.roles && !held ? Verdict::kUnknownFilter : Verdict::kNotNow);
+    if (!held) return;
+
+    Decided decided{
+        SlotFinder(*admission_.roles->map, *held), {run.filter, std::move(run.digests)}, first};
+    SlotSet touched;
+    for (const Digest key : decided.keys.digests) touched[decided.slot_of(key)] = true;
+    if ((touched & ~admission_.decidable).any()) leave_out_refused(decided);
+    core_.holdings.add(*held, decided.keys);
+    open_ |= touched & admission_.decidable;
+    decided_.push_back(std::move(decided));
+  }
+
+  void leave_out_refused(Decided& decided) {
+    const SlotSet read_only = admission_.roles->leads & admission_.roles->too_few;
+    const std::vector<Digest> all = std::exchange(decided.keys.digests, {});
+    for (std::uint32_t i = 0; i < all.size(); ++i) {
+      const std::uint32_t slot = decided.slot_of(all[i]);
+      if (read_only[slot]) verdicts_[decided.first + i] = Verdict::kTooFewReplicas;
+      if (!admission_.decidable[slot]) continue;
+      decided.keys.digests.push_back(all[i]);
+      decided.order.push_back(i);
+    }
+  }
+
+  // Judges the open slots by the node's present map, which may be newer than the one that they
+  // were decided under.
+  void advance(bool resend) {
+    if (!done_) return;
+    RolesPtr roles;
+    SlotSet unfinished;
+    {
+      const auto replica = core_.replica();
+      roles = replica->roles();
+      if (roles != admission_.roles) {
+        fail(replica->superseded(admission_.roles->map->epoch) | roles->too_few, in_doubt_);
+        if (core_.rules.keeps(Fence::kWaitAfterRemoval)) {
+          unfinished = open_ & replica->waiting(scheduler_.now());
+        }
+      }
+    }
+    for (const auto& [id, peer] : roles->peers) {
+      if ((open_ & peer.holds).none()) continue;
+      Copy& copy = copies_[id];
+      const SlotSet lacking = open_ & peer.holds & ~copy.stored;
+      if (core_.rules.keeps(Fence::kEveryMemberStores)) unfinished |= lacking & peer.member;
+      if (core_.rules.keeps(Fence::kJoinerStores)) unfinished |= lacking & ~peer.member;
+      if (lacking.any() && !copy.sending && (resend || !copy.failed)) send(*peer.node, lacking);
+    }
+    if (synced_ && unfinished.none()) finish();
+  }
+
+  void send(const cluster::Registration& peer, const SlotSet& slots) {
+    cluster::Replicate request{.epoch = admission_.roles->map->epoch};
+    for (const Decided& decided : decided_) {
+      const AddKeys& keys = decided.keys;
+      cluster::KeyRun run{keys.filter, keys.digests, keys.marks};
+      std::size_t kept = 0;
+      for (std::size_t i = 0; i < keys.digests.size(); ++i) {
+        run.digests[kept] = keys.digests[i];
+        run.marks[kept] = keys.marks[i];
+        kept += slots[decided.slot_of(keys.digests[i])] && keys.marks[i].is_stored() ? 1 : 0;
+      }
+      run.digests.resize(kept);
+      run.marks.resize(kept);
+      if (kept > 0) request.runs.push_back(std::move(run));
+    }
+    copies_[peer.id].sending = true;
+    const Callback<cluster::Replicated> stored = [self = shared_from_this(), id = peer.id,
+                                                  slots](Result<cluster::Replicated> reply) {
+      Copy& copy = self->copies_[id];
+      copy.sending = false;
+      copy.failed = !reply.ok();
+      if (reply.ok()) {
+        copy.stored |= slots;
+        self->fail(slots & reply->superseded, self->in_doubt_);
+        self->fail(slots & reply->no_memory, self->no_memory_);
+      }
+      self->advance(false);
+    };
+    links_.call(peer, std::move(request), scheduler_.deliver_here(stored));
+  }
+
+  void recheck_later() {
+    timer_ = scheduler_.after(kRecheckInterval, [self = shared_from_this()] {
+      if (self->scheduler_.now() >= self->give_up_) {
+        self->fail(self->open_, self->in_doubt_);
+        return self->finish();
+      }
+      self->recheck_later();
+      self->advance(true);
+    });
+  }
+
+  void fail(const SlotSet& slots, SlotSet& reason) {
+    reason |= slots & open_;
+    open_ &= ~reason;
+  }
+
+  void finish() {
+    scheduler_.cancel(timer_);
+    const bool all_stored = (in_doubt_ | no_memory_).none();
+    for (const Decided& decided : decided_) {
+      for (std::size_t i = 0; i < decided.keys.marks.size(); ++i) {
+        const Mark mark = decided.keys.marks[i];
+        Verdict verdict = verdict_of(mark);
+        if (!all_stored && mark.is_stored()) {
+          const std::uint32_t slot = decided.slot_of(decided.keys.digests[i]);
+          if (in_doubt_[slot]) verdict = Verdict::kInDoubt;
+          if (no_memory_[slot]) verdict = Verdict::kNoMemory;
+        }
+        verdicts_[decided.first + (decided.order.empty() ? i : decided.order[i])] = verdict;
+      }
+    }
+    core_.replica()->end_add(admission_.ticket);
+    const Epoch epoch = core_.replica()->epoch();
+    std::exchange(done_, nullptr)(cluster::Verdicts{epoch, std::move(verdicts_)});
+  }
+
+  Core& core_;
+  Scheduler& scheduler_;
+  cluster::NodeLinks& links_;
+  Callback<cluster::Verdicts> done_;
+  const Instant give_up_;
+  const Replica::Admission admission_;
+  Scheduler::TimerId timer_;
+  std::vector<Decided> decided_;
+  std::vector<Verdict> verdicts_;
+  std::map<NodeId, Copy> copies_;
+  bool synced_ = false;
+  // Each slot with a decided key is in one of these.
+  SlotSet open_;
+  SlotSet in_doubt_;
+  SlotSet no_memory_;
+};
+
+}  // namespace
+
+void add_as_primary(Core& core, Scheduler& scheduler, cluster::NodeLinks& links,
+                    cluster::Add request, Callback<cluster::Verdicts> done) {
+  if (const Status room = core.journal.admit(); !room.ok()) return done(room.error());
+  std::make_shared<PrimaryAdd>(core, scheduler, links, std::move(done))->start(std::move(request));
+}
+
+void add_as_backup(Core& core, Scheduler& scheduler, cluster::Replicate request,
+                   Callback<cluster::Replicated> done) {
+  const RolesPtr roles = core.replica()->roles();
+  if (!roles) return done(Error(ErrorCode::kStale, "the node has not read the slot map yet"));
+  if (const Status room = core.journal.admit(); !room.ok()) return done(room.error());
+
+  // A key whose partition is not open here is passed over: either the filter is being dropped, or
+  // this node has yet to copy that partition from the primary, which has the key.
+  cluster::Replicated reply;
+  for (cluster::KeyRun& run : request.runs) {
+    const auto held = core.holdings.find(run.filter);
+    if (!held) continue;
+    AddKeys keys{run.filter, std::move(run.digests), std::move(run.marks)};
+    core.holdings.apply(*held, keys);
+    const SlotFinder slot_of(*roles->map, *held);
+    for (std::size_t i = 0; i < keys.marks.size(); ++i) {
+      if (keys.marks[i].is_stored() || keys.marks[i] == Mark::not_held()) continue;
+      reply.no_memory.set(slot_of(keys.digests[i]));
+    }
+  }
+  // Judged after the bits are set: if the sender is still the primary then, whatever this node
+  // later decides or copies includes them.
+  if (core.rules.keeps(Fence::kRefuseOldPrimary)) {
+    reply.superseded = core.replica()->superseded(request.epoch);
+  }
+  core.journal.sync(scheduler.deliver_here(or_fail<Ok>(done, [done, reply](Ok) { done(reply); })));
+}
+
+}  // namespace bloomgrid::node

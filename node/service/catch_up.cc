@@ -1,0 +1,58 @@
+#include "node/service/catch_up.h"
+
+#include "common/base/log.h"
+
+namespace bloomgrid::node {
+
+void CatchUp::poke() {
+  if (roles_) return;
+  const RolesPtr roles = context_.core.replica()->roles();
+  const SlotSet unproven = roles->holds & ~context_.core.replica()->proven();
+  if (unproven.none()) return trouble_.clear();
+
+  auto contacts = context_.core.replica()->contacts();
+  for (std::size_t index = 0; index < roles->map->slots.size(); ++index) {
+    if (!unproven[index]) continue;
+    const cluster::Slot& slot = roles->map->slots[index];
+    std::vector<NodeId> sources = roles->member[index] ? slot.members : std::vector{slot.primary()};
+    std::erase(sources, context_.core.id);
+    std::ranges::sort(sources);
+    const bool reachable =
+        std::ranges::all_of(sources, [&](NodeId it) { return contacts[it].heard; });
+    if (reachable && !(sources.empty() && distrusted_[index])) groups_[sources].set(index);
+  }
+  if (groups_.empty()) return;
+  roles_ = roles;
+  merge_next_group();
+}
+
+void CatchUp::merge_next_group() {
+  // Slots are proven as they come for as long as that needs no checkpoint, and the rest together.
+  if (merged_.any() && (!context_.unsaved || groups_.empty())) return save_and_prove();
+  if (groups_.empty()) return roles_.reset();
+  const auto group = groups_.extract(groups_.begin());
+  const auto merged = [this, slots = group.mapped()](const Status& status) {
+    if (status.ok()) {
+      merged_ |= slots;
+    } else if (!is_passing(status.error().code()) && trouble_ != status.error().what()) {
+      trouble_ = status.error().what();
+      log::warn("cannot copy {} slots: {}", slots.count(), trouble_);
+    }
+    context_.scheduler.post([this] { merge_next_group(); });
+  };
+  merge_slots(context_, roles_, group.mapped(), group.key(), merged);
+}
+
+void CatchUp::save_and_prove() {
+  const auto saved = context_.scheduler.deliver_here<Ok>([this](const Status& status) {
+    if (status.ok()) {
+      context_.unsaved = false;
+      context_.core.replica()->prove(merged_, roles_->map->epoch);
+    }
+    merged_.reset();
+    merge_next_group();
+  });
+  context_.unsaved ? context_.core.journal.checkpoint(saved) : context_.core.journal.sync(saved);
+}
+
+}  // namespace bloomgrid::node

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "node/service/merge.h"
+
+namespace bloomgrid::node {
+
+// Proves the slots that a node holds: merges from the primary where it is the joiner, and from
+// every other member where it has restarted, then makes that durable. Used on the home loop.
+class CatchUp {
+ public:
+  // Where a `distrusted` slot has no other member, it stays unproven.
+  CatchUp(const MergeContext& context, const SlotSet& distrusted)
+      : context_(context), distrusted_(distrusted) {}
+
+  // Starts a pass over the unproven slots, unless one is under way.
+  void poke();
+  // Why the last pass fell short, if not for a passing reason.
+  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+
+ private:
+  void merge_next_group();
+  void save_and_prove();
+
+  MergeContext context_;
+  const SlotSet& distrusted_;
+  RolesPtr roles_;                                 // of the pass under way
+  std::map<std::vector<NodeId>, SlotSet> groups_;  // by their sources
+  SlotSet merged_;
+  std::string trouble_;
+};
+
+}  // namespace bloomgrid::node

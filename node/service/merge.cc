@@ -1,0 +1,195 @@
+#include "node/service/merge.h"
+
+#include "common/base/gather.h"
+#include "node/service/pages.h"
+
+namespace bloomgrid::node {
+namespace {
+
+constexpr auto kCallPatience = std::chrono::seconds(10);
+// Small enough that neither end's loop is held for more than a millisecond or two.
+constexpr std::uint64_t kBytesPerCall = std::uint64_t{2} << 20;
+constexpr std::size_t kProbesPerCall = 2048;
+
+class Merge : public std::enable_shared_from_this<Merge> {
+ public:
+  Merge(MergeContext& context, RolesPtr roles, const SlotSet& slots, std::vector<NodeId> sources,
+        Callback<Ok> done)
+      : context_(context),
+        holdings_(context.core.holdings),
+        roles_(std::move(roles)),
+        scope_{context.core.id, roles_->map->epoch, slots},
+        sources_(std::move(sources)),
+        done_(std::move(done)) {}
+
+  void survey_sources() {
+    surveys_.assign(sources_.size(), {});
+    Gather calls;
+    for (std::size_t source = 0; source < sources_.size(); ++source) {
+      ask(source, cluster::Survey{scope_},
+          calls.branch<cluster::Survey::Reply>([self = shared_from_this(), source](auto found) {
+            self->surveys_[source] = std::move(found);
+          }));
+    }
+    calls.finish(then<Ok>([this](Ok) { agree_on_filters(); }));
+  }
+
+ private:
+  // A run of pages in one layer, still to be compared with one source.
+  struct Extent {
+    std::size_t source = 0;
+    FilterId filter{};
+    PageId next;
+  };
+
+  template <typename Request>
+  void ask(std::size_t source, Request request, Callback<typename Request::Reply> done) {
+    context_.links.call(*roles_->map->find(sources_[source]), std::move(request),
+                        context_.scheduler.within(kCallPatience, std::move(done)));
+  }
+
+  // Goes on with `next` if the call succeeded and the slots are as they were.
+  template <typename T, typename Next>
+  Callback<T> then(Next next) {
+    return [self = shared_from_this(), next](Result<T> result) {
+      const Status status = attempt([&] {
+        self->check_unchanged();
+        next(std::move(*result));
+        return Ok{};
+      });
+      if (!status.ok()) self->done_(status);
+    };
+  }
+
+  void check_unchanged() const {
+    const RolesPtr now = context_.core.replica()->roles();
+    const auto changed = [&](const cluster::Slot& slot) { return slot.epoch > scope_.epoch; };
+    if (now != roles_ && (now->map->slots_where(changed) & scope_.slots).any()) {
+      throw Error(ErrorCode::kStale, "the slots have changed");
+    }
+  }
+
+  // Where this node and its sources differ on whether a filter exists, the catalog decides.
+  void agree_on_filters() {
+    std::map<FilterId, std::size_t> holders;
+    const auto count = [&](const cluster::Survey::Reply& survey) {
+      for (const cluster::SurveyedFilter& filter : survey)
+        holders[filter.id] += filter.partitions.size();
+    };
+    const cluster::Survey::Reply own = list_holdings(holdings_, *roles_->map, scope_.slots);
+    count(own);
+    std::ranges::for_each(surveys_, count);
+    for (const cluster::SurveyedFilter& filter : own) {
+      const bool agreed =
+          holders[filter.id] == partitions_of(filter).size() * (sources_.size() + 1);
+      if (agreed) holders.erase(filter.id);
+    }
+    if (holders.empty()) return list_extents();
+
+    context_.orders.read_catalog(then<Orders::IsLive>([this, holders](const auto& is_live) {
+      for (const auto& [filter, count] : holders) {
+        if (!is_live(filter)) forget(filter);
+      }
+      // Adds were passed over while a partition was not open, and may have opened layers since.
+      open_missing_partitions(is_live) ? survey_sources() : list_extents();
+    }));
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> partitions_of(
+      const cluster::SurveyedFilter& filter) const {
+    return roles_->map->partitions_in(scope_.slots, filter.id, filter.plan.spec.partitions);
+  }
+
+  void forget(FilterId filter) { free_slots(holdings_, *roles_->map, filter, scope_.slots); }
+
+  bool open_missing_partitions(const Orders::IsLive& is_live) {
+    bool opened = false;
+    for (const cluster::Survey::Reply& survey : surveys_) {
+      for (const cluster::SurveyedFilter& filter : survey) {
+        validate(filter.plan);
+        const auto held = holdings_.find(filter.id);
+        const std::vector<std::uint32_t> wanted = partitions_of(filter);
+        const auto is_open = [&](std::uint32_t index) { return held->bits.layers(index) > 0; };
+        if (!is_live(filter.id) || (held && std::ranges::all_of(wanted, is_open))) continue;
+        holdings_.open_partitions({filter.id, filter.plan, wanted});
+        opened = true;
+      }
+    }
+    return opened;
+  }
+
+  void list_extents() {
+    for (std::size_t source = 0; source < sources_.size(); ++source) {
+      for (const cluster::SurveyedFilter& filter : surveys_[source]) {
+        const auto held = holdings_.find(filter.id);
+        for (const auto& [index, layers] : filter.partitions) {
+          if (!held || held->bits.layers(index) == 0) continue;  // it has been dropped
+          const std::lock_guard writing(held->writing);
+          context_.unsaved |= held->bits.layers(index) < layers;
+          held->bits.open(index, layers);
+          for (std::uint32_t layer = 0; layer < layers; ++layer) {
+            extents_.push_back({source, filter.id, {index, layer, 0}});
+          }
+        }
+      }
+    }
+    compare_next_pages();
+  }
+
+  void compare_next_pages() {
+    if (extents_.empty()) return done_(Ok{});
+    const std::size_t source = extents_.front().source;
+    std::vector<cluster::PageProbe> probes;
+    for (std::uint64_t bytes = 0; bytes < kBytesPerCall && probes.size() < kProbesPerCall &&
+                                  !extents_.empty() && extents_.front().source == source;) {
+      Extent& extent = extents_.front();
+      const auto held = holdings_.find(extent.filter);
+      if (!held || extent.next.index == page_count(held->bits.shape(extent.next.layer))) {
+        extents_.pop_front();
+        continue;
+      }
+      probes.push_back(probe_page(*held, extent.next));
+      bytes += held->bits.page(extent.next).size();
+      ++extent.next.index;
+    }
+    ask(source, cluster::ComparePages{scope_, probes},
+        then<cluster::ComparePages::Reply>([this, probes](const auto& copies) {
+          merge_pages(probes, copies);
+          compare_next_pages();
+        }));
+  }
+
+  void merge_pages(const std::vector<cluster::PageProbe>& probes,
+                   const cluster::ComparePages::Reply& copies) {
+    if (copies.size() != probes.size()) throw Error(ErrorCode::kInvalid, "a source skipped pages");
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      const auto held = holdings_.find(probes[i].filter);
+      if (!held) continue;
+      if (copies[i].dropped) {
+        forget(held->id);
+        std::erase_if(extents_, [&](const Extent& extent) { return extent.filter == held->id; });
+      } else if (held->bits.layers(probes[i].page.partition) > 0) {
+        context_.unsaved |= merge_copy(*held, probes[i].page, copies[i]);
+      }
+    }
+  }
+
+  MergeContext& context_;
+  Holdings& holdings_;
+  const RolesPtr roles_;
+  const cluster::CopyScope scope_;
+  const std::vector<NodeId> sources_;
+  const Callback<Ok> done_;
+  std::vector<cluster::Survey::Reply> surveys_;
+  std::deque<Extent> extents_;
+};
+
+}  // namespace
+
+void merge_slots(MergeContext& context, RolesPtr roles, const SlotSet& slots,
+                 std::vector<NodeId> sources, Callback<Ok> done) {
+  std::make_shared<Merge>(context, std::move(roles), slots, std::move(sources), std::move(done))
+      ->survey_sources();
+}
+
+}  // namespace bloomgrid::node

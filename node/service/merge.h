@@ -1,0 +1,22 @@
+#pragma once
+
+#include "node/service/orders.h"
+
+namespace bloomgrid::node {
+
+// What a merge works with, on the node's home loop.
+struct MergeContext {
+  Core& core;
+  Scheduler& scheduler;
+  cluster::NodeLinks& links;
+  Orders& orders;
+  bool unsaved = false;  // bits have been merged that only a checkpoint makes durable
+};
+
+// Makes this node hold, in `slots`, all that each of `sources` held when the merge began, by ORing
+// in the pages that differ. Adds keep arriving meanwhile, so one pass is enough. Fails if the
+// slots change from how `roles` has them.
+void merge_slots(MergeContext& context, RolesPtr roles, const SlotSet& slots,
+                 std::vector<NodeId> sources, Callback<Ok> done);
+
+}  // namespace bloomgrid::node

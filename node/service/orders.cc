@@ -1,0 +1,75 @@
+#include "node/service/orders.h"
+
+#include "cluster/control/catalog.h"
+#include "common/base/gather.h"
+
+namespace bloomgrid::node {
+
+using cluster::Fence;
+
+namespace {
+
+// Far more than can be dropped while one read of the store is under way.
+constexpr std::size_t kDropsRemembered = 65536;
+
+}  // namespace
+
+void Orders::carry_out(const cluster::Order& order, Callback<Ok> done) {
+  const auto apply_and_sync = [this, order, done] {
+    const Status applied = attempt([&] {
+      apply(order);
+      return Ok{};
+    });
+    applied.ok() ? core_.journal.sync(scheduler_.deliver_here(done)) : done(applied);
+  };
+  if (order.open == FilterId{} || !core_.rules.keeps(Fence::kAskCatalog)) return apply_and_sync();
+  const auto check = [=, this](const cluster::BindingPtr& binding) {
+    const bool live = binding && binding->id == order.open && !lately_dropped_.contains(order.open);
+    live ? apply_and_sync() : done(Error(ErrorCode::kStale, "the filter has been dropped"));
+  };
+  cluster::read_binding(store_, order.name, or_fail<cluster::BindingPtr>(done, check));
+}
+
+void Orders::apply(const cluster::Order& order) {
+  const RolesPtr roles = core_.replica()->roles();
+  if (!roles || roles->map->epoch != order.epoch) {
+    throw Error(ErrorCode::kStale, "a node has another slot map");
+  }
+  validate(order.plan);
+  const cluster::SlotMap& map = *roles->map;
+  const std::uint32_t partitions = order.plan.spec.partitions;
+  const SlotSet waiting = core_.replica()->waiting(scheduler_.now());
+  for (const FilterId filter : order.drop) {
+    const bool fenced = (map.slots_of(filter, partitions) & roles->holds & waiting).any();
+    if (fenced && core_.rules.keeps(Fence::kWaitBeforeDrop)) {
+      throw Error(ErrorCode::kStale, "a former replica may still be answering for the filter");
+    }
+    drop(filter);
+  }
+  if (order.open == FilterId{}) return;
+  core_.holdings.open_partitions(
+      {order.open, order.plan, map.partitions_in(roles->holds, order.open, partitions)});
+}
+
+void Orders::read_catalog(Callback<IsLive> done) {
+  const auto collect = [this, done](const std::vector<cluster::BindingPtr>& bindings) {
+    std::unordered_set<FilterId> live;
+    for (const cluster::BindingPtr& binding : bindings) live.insert(binding->id);
+    done(IsLive([&](FilterId filter) {
+      return (live.contains(filter) && !lately_dropped_.contains(filter)) ||
+             !core_.rules.keeps(Fence::kAskCatalog);
+    }));
+  };
+  cluster::read_bindings(store_, or_fail<std::vector<cluster::BindingPtr>>(done, collect));
+}
+
+void Orders::drop(FilterId filter) {
+  core_.holdings.drop(filter);
+  if (!lately_dropped_.insert(filter).second) return;
+  drop_order_.push_back(filter);
+  if (drop_order_.size() <= kDropsRemembered) return;
+  lately_dropped_.erase(drop_order_.front());
+  drop_order_.pop_front();
+}
+
+}  // namespace bloomgrid::node
