@@ -1,0 +1,10 @@
+bloomgrid_library(router
+  SOURCES core/directory.cc core/dispatcher.cc core/follower.cc core/inspector.cc core/job.cc
+          core/names.cc
+          core/routes.cc
+  PUBLIC bloomgrid::cluster_control)
+
+bloomgrid_library(router_doors
+  SOURCES resp/commands.cc resp/parser.cc resp/reply.cc resp/resp_door.cc rpc/rpc_door.cc
+  PUBLIC bloomgrid::router bloomgrid::net
+  PRIVATE bloomgrid::router_schema)

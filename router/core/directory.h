@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <shared_mutex>
+#include <string_view>
+#include <unordered_map>
+
+#include "cluster/control/catalog.h"
+
+namespace bloomgrid::router {
+
+using cluster::BindingPtr;
+using cluster::MapPtr;
+
+// A process's cache of the slot map and the catalog. It may be stale, since nodes refuse what is
+// out of date; a name that it lacks may exist all the same. Thread-safe.
+class Directory {
+ public:
+  // Null until one has been offered.
+  [[nodiscard]] MapPtr map() const;
+  // Keeps it if it is newer.
+  void offer(const MapPtr& map);
+
+  [[nodiscard]] BindingPtr find(std::string_view name) const;
+  // What the catalog says of `name`, pending and missing bindings included.
+  void remember(std::string_view name, const BindingPtr& binding);
+  void forget(const cluster::Binding& binding);
+  // The whole catalog.
+  void remember_only(const std::vector<BindingPtr>& bindings);
+  // It has been given the whole catalog at least once.
+  [[nodiscard]] bool informed() const { return informed_; }
+
+ private:
+  mutable std::shared_mutex mutex_;
+  std::atomic<bool> informed_ = false;
+  MapPtr map_;
+  std::unordered_map<std::string_view, BindingPtr> bindings_;  // each key views its value's name
+};
+
+}  // namespace bloomgrid::router

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <bloomgrid/filter_info.h>
+
+#include "router/core/names.h"
+
+namespace bloomgrid::router {
+
+// Sums up filters' statistics over the nodes. Used on one loop.
+class Inspector {
+ public:
+  Inspector(Scheduler& scheduler, cluster::Store& store, cluster::NodeLinks& links,
+            Directory& directory, Names& names)
+      : scheduler_(scheduler), store_(store), links_(links), directory_(directory), names_(names) {}
+
+  void describe(const std::string& name, StatsDepth depth, Instant deadline,
+                Callback<FilterInfo> done, unsigned attempt = 0);
+  // Every filter in order of name, from its counters alone.
+  void list(Instant deadline, Callback<std::vector<FilterInfo>> done);
+
+ private:
+  // Yields none for a filter that the nodes do not hold whole: its binding is stale.
+  using Infos = std::vector<std::optional<FilterInfo>>;
+  void measure(const std::vector<BindingPtr>& bindings, StatsDepth depth, Instant deadline,
+               unsigned attempt, Callback<Infos> done);
+
+  Scheduler& scheduler_;
+  cluster::Store& store_;
+  cluster::NodeLinks& links_;
+  Directory& directory_;
+  Names& names_;
+};
+
+}  // namespace bloomgrid::router

@@ -1,0 +1,82 @@
+#include "router/core/names.h"
+
+#include <bloomgrid/limits.h>
+
+namespace bloomgrid::router {
+
+BindingPtr Names::cached(std::string_view name) const {
+  return waiters_.contains(name) ? nullptr : directory_.find(name);
+}
+
+void Names::find(const std::string& name, const FilterSpec* otherwise, Instant deadline,
+                 Callback<BindingPtr> done) {
+  if (const BindingPtr binding = cached(name)) return done(binding);
+  const auto [queue, first] = waiters_.try_emplace(name);
+  queue->second.push_back(
+      {otherwise != nullptr ? std::optional(*otherwise) : std::nullopt, deadline, std::move(done)});
+  if (first) serve_waiters(name);
+}
+
+void Names::serve_waiters(const std::string& name) {
+  const std::vector<Waiter>& queue = waiters_.at(name);
+  const Instant deadline = std::ranges::min_element(queue, {}, &Waiter::deadline)->deadline;
+  const auto creator =
+      std::ranges::find_if(queue, [](auto& it) { return it.otherwise.has_value(); });
+  const std::optional<FilterSpec> spec = creator == queue.end() ? std::nullopt : creator->otherwise;
+  find_fresh(name, deadline, [=, this, asked = queue.size()](const Result<BindingPtr>& found) {
+    if (!spec || !found.is(ErrorCode::kNotFound)) return answer_waiters(name, asked, found);
+    create(name, {}, *spec, deadline, [=, this](const Result<BindingPtr>& made) {
+      made.is(ErrorCode::kExists) ? serve_waiters(name) : answer_waiters(name, asked, made);
+    });
+  });
+}
+
+// A binding serves all who wait. "No such filter" holds only for the `asked` who waited before the
+// store was read, and a timeout only for those whose time is up.
+void Names::answer_waiters(const std::string& name, std::size_t asked,
+                           const Result<BindingPtr>& found) {
+  std::vector<Waiter> all = std::move(waiters_.extract(name).mapped());
+  const bool timed_out = !found.ok() && std::ranges::any_of(all, [&](const Waiter& waiter) {
+    return waiter.deadline <= scheduler_.now();
+  });
+  std::vector<Waiter> answered;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const bool over =
+        found.ok() || (i < asked && (!timed_out || all[i].deadline <= scheduler_.now()));
+    (over ? answered : waiters_[name]).push_back(std::move(all[i]));
+  }
+  if (waiters_.contains(name)) serve_waiters(name);
+  for (const Waiter& waiter : answered) waiter.done(found);
+}
+
+void Names::find_fresh(const std::string& name, Instant deadline, Callback<BindingPtr> done) {
+  if (name.size() > limits::kNameBytes) {
+    return scheduler_.deliver_here(std::move(done))(cluster::name_too_long());
+  }
+  catalog_.resolve(name, deadline, remembering(name, std::move(done)));
+}
+
+void Names::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
+                   Callback<BindingPtr> done) {
+  while (id == FilterId{}) id = FilterId{scheduler_.random()};
+  catalog_.create(name, id, spec, deadline, remembering(name, std::move(done)));
+}
+
+void Names::clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done) {
+  doubt({name, id});
+  catalog_.clear(name, id, deadline, std::move(done));
+}
+
+void Names::drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done) {
+  doubt({name, id});
+  catalog_.drop(name, id, deadline, std::move(done));
+}
+
+Callback<BindingPtr> Names::remembering(const std::string& name, Callback<BindingPtr> done) {
+  return [this, name, done = std::move(done)](const Result<BindingPtr>& found) {
+    if (found.ok()) directory_.remember(name, *found);
+    done(found.ok() && !*found ? cluster::no_such_filter(name) : found);
+  };
+}
+
+}  // namespace bloomgrid::router

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "router/core/directory.h"
+
+namespace bloomgrid::router {
+
+// From names to filters, through the directory. A missing filter is a kNotFound, and only ever the
+// store's word. Used on one loop.
+class Names {
+ public:
+  Names(Scheduler& scheduler, cluster::Store& store, cluster::NodeLinks& links,
+        Directory& directory)
+      : scheduler_(scheduler), directory_(directory), catalog_(scheduler, store, links) {}
+
+  // Null if find() would have to wait.
+  [[nodiscard]] BindingPtr cached(std::string_view name) const;
+  // Possibly stale. Calls for one name are answered in order, at once if it is cached. If the
+  // filter is missing and `otherwise` is given, it is made.
+  void find(const std::string& name, const FilterSpec* otherwise, Instant deadline,
+            Callback<BindingPtr> done);
+  void find_fresh(const std::string& name, Instant deadline, Callback<BindingPtr> done);
+  // A node does not know it.
+  void doubt(const cluster::Binding& binding) { directory_.forget(binding); }
+
+  // As in Catalog. An id of 0 asks for a random one.
+  void create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
+              Callback<BindingPtr> done);
+  void clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
+  void drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
+
+ private:
+  struct Waiter {
+    std::optional<FilterSpec> otherwise;
+    Instant deadline;
+    Callback<BindingPtr> done;
+  };
+
+  void serve_waiters(const std::string& name);
+  void answer_waiters(const std::string& name, std::size_t asked, const Result<BindingPtr>& found);
+  Callback<BindingPtr> remembering(const std::string& name, Callback<BindingPtr> done);
+
+  Scheduler& scheduler_;
+  Directory& directory_;
+  cluster::Catalog catalog_;
+  std::map<std::string, std::vector<Waiter>, std::less<>> waiters_;
+};
+
+}  // namespace bloomgrid::router

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace bloomgrid::router::resp {
+
+using Command = std::span<const std::string_view>;
+
+// Buffers a connection's bytes and cuts them into commands: RESP arrays of bulk strings, or lines
+// of words. Each byte is looked at once, however it is split, and memory is taken only for bytes
+// that have arrived.
+class Parser {
+ public:
+  // Where to read into. Ends the life of the last command.
+  std::span<char> space();
+  void commit(std::size_t bytes) { end_ += bytes; }
+
+  // The next command, or an empty one if more bytes are needed. It lives until the next call of
+  // next() or space(). Throws kInvalid if the bytes are not RESP or pass a limit.
+  Command next();
+
+ private:
+  bool parse_arguments();
+  bool parse_inline();
+  // Reads "<marker><digits>\r\n" at `at`. Null if that is incomplete.
+  const char* parse_length(const char* at, char marker, std::size_t most,
+                           std::size_t& length) const;
+
+  std::unique_ptr<char[]> buffer_;
+  std::size_t capacity_ = 0;
+  const char* start_ = nullptr;  // of the command being parsed
+  const char* cursor_ = nullptr;
+  char* end_ = nullptr;
+  std::vector<std::string_view> arguments_;
+  std::size_t expected_ = 0;  // arguments in the command being parsed; 0 between commands
+};
+
+}  // namespace bloomgrid::router::resp

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/net/stream.h"
+#include "router/core/router.h"
+
+namespace bloomgrid::router {
+
+// Speaks RedisBloom's commands. Each command sees the earlier ones of its connection.
+std::unique_ptr<net::Server> serve_resp(Router& router);
+
+}  // namespace bloomgrid::router

@@ -1,0 +1,129 @@
+#include "router/rpc/rpc_door.h"
+
+#include "common/net/rpc_server.h"
+#include "schema/router_convert.h"
+
+namespace bloomgrid::router {
+namespace {
+
+constexpr auto kLongestTimeout = std::chrono::milliseconds(std::chrono::minutes(10));
+
+class RouterService final : public wire::Router::Server {
+ public:
+  explicit RouterService(Router& router) : router_(router) {}
+
+  kj::Promise<void> ping(PingContext /*context*/) override { return kj::READY_NOW; }
+
+  kj::Promise<void> create(CreateContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.names.create(wire::to_string(params.getName()), FilterId{params.getId()},
+                           wire::read(params.getSpec()), deadline, done);
+    };
+    return answer<BindingPtr>(context, start, kWriteRef);
+  }
+
+  kj::Promise<void> open(OpenContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      const std::string name = wire::to_string(params.getName());
+      params.getFresh() ? router_.names.find_fresh(name, deadline, done)
+                        : router_.names.find(name, nullptr, deadline, done);
+    };
+    return answer<BindingPtr>(context, start, kWriteRef);
+  }
+
+  kj::Promise<void> add(AddContext context) override { return submit(context, Operation::kAdd); }
+
+  kj::Promise<void> check(CheckContext context) override {
+    return submit(context, Operation::kLookup);
+  }
+
+  kj::Promise<void> info(InfoContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.inspector.describe(wire::to_string(params.getName()), StatsDepth::kBits, deadline,
+                                 done);
+    };
+    return answer<FilterInfo>(
+        context, start, [](auto out, const auto& info) { wire::write(out.initInfo(), info); });
+  }
+
+  kj::Promise<void> list(ListContext context) override {
+    const auto start = [this](auto, Instant deadline, auto done) {
+      router_.inspector.list(deadline, done);
+    };
+    return answer<std::vector<FilterInfo>>(context, start, [](auto out, const auto& infos) {
+      wire::write_each(out.initFilters(wire::count(infos)), infos,
+                       [](auto row, const FilterInfo& info) { wire::write(row, info); });
+    });
+  }
+
+  kj::Promise<void> clear(ClearContext context) override { return retire(context, &Names::clear); }
+
+  kj::Promise<void> drop(DropContext context) override { return retire(context, &Names::drop); }
+
+  kj::Promise<void> initCluster(InitClusterContext context) override {
+    const auto start = [this](auto params, Instant, auto done) {
+      router_.members.init(
+          {params.getReplicas(), std::chrono::seconds(params.getReplaceAfterSeconds())}, done);
+    };
+    return answer<Ok>(context, start, kWriteNothing);
+  }
+
+  kj::Promise<void> clusterStatus(ClusterStatusContext context) override {
+    const auto start = [this](auto, Instant, auto done) {
+      router_.members.status(router_.directory.map(), done);
+    };
+    return answer<ClusterStatus>(context, start, [](auto out, const auto& status) {
+      wire::write(out.initStatus(), status);
+    });
+  }
+
+ private:
+  static constexpr auto kWriteNothing = [](auto, Ok) {};
+  static constexpr auto kWriteRef = [](auto out, const BindingPtr& binding) {
+    out.initFilter().setId(raw(binding->id));
+    out.getFilter().setSeed(binding->seed);
+  };
+
+  // Calls `start(params, deadline, done)`, then `write(results, value)` unless that failed.
+  template <typename T, typename Context, typename Start, typename Write>
+  kj::Promise<void> answer(Context context, Start start, Write write) {
+    const auto params = context.getParams();
+    const auto timeout =
+        std::min(std::chrono::milliseconds(params.getTimeoutMillis()), kLongestTimeout);
+    const auto begin = [&](Callback<T> done) {
+      start(params, router_.scheduler.now() + timeout, std::move(done));
+    };
+    return net::as_promise<T>(begin).then([context, write](Result<T>&& result) mutable {
+      auto out = context.getResults(capnp::MessageSize{256, 0});
+      result.ok() ? write(out, *result) : wire::write(out.initError(), result.error());
+    });
+  }
+
+  kj::Promise<void> submit(AddContext context, Operation operation) {
+    const auto start = [&](wire::Keys::Reader params, Instant deadline, Callback<Answers> done) {
+      router_.keys.submit({operation, wire::to_string(params.getName()), params.getSeed(),
+                           wire::unpack<Digest>(params.getDigests()), deadline},
+                          std::move(done));
+    };
+    return answer<Answers>(context, start,
+                           [](auto out, const Answers& answers) { wire::write(out, answers); });
+  }
+
+  kj::Promise<void> retire(ClearContext context, decltype(&Names::clear) how) {
+    const auto start = [&](wire::Target::Reader params, Instant deadline, Callback<Ok> done) {
+      (router_.names.*how)(wire::to_string(params.getName()), FilterId{params.getId()}, deadline,
+                           std::move(done));
+    };
+    return answer<Ok>(context, start, kWriteNothing);
+  }
+
+  Router& router_;
+};
+
+}  // namespace
+
+std::unique_ptr<net::Server> serve_rpc(Router& router) {
+  return net::serve_rpc(router.scheduler, kj::heap<RouterService>(router));
+}
+
+}  // namespace bloomgrid::router
