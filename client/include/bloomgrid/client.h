@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bloomgrid/answer.h>
+#include <bloomgrid/cluster_status.h>
 #include <bloomgrid/error.h>
 #include <bloomgrid/filter_info.h>
 #include <bloomgrid/filter_spec.h>
@@ -40,7 +41,7 @@ class Filter {
 
   // Batches of at most limits::kKeysPerCall. They return at once and are done with `keys` by
   // then, so several can be in flight; batches that one thread starts are decided in that order.
-  // The future never throws: a failure is in Answers::error.
+  // The future never throws: a failure is in Answers::error. After a kStale, open the filter anew.
   [[nodiscard]] std::future<Answers> add_batch(std::span<const std::string_view> keys) const;
   [[nodiscard]] std::future<Answers> contains_batch(std::span<const std::string_view> keys) const;
 
@@ -68,6 +69,10 @@ class Client {
   [[nodiscard]] Filter open(std::string_view name) const;
   // Every filter in order of name, without estimates.
   [[nodiscard]] std::vector<FilterInfo> list() const;
+
+  // Makes a cluster of the nodes that are running. Throws kExists if there is one.
+  void init_cluster(const ClusterSpec& spec) const;
+  [[nodiscard]] ClusterStatus cluster_status() const;
 
  private:
   std::shared_ptr<client::Session> session_;

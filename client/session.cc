@@ -1,0 +1,106 @@
+#include "client/session.h"
+
+namespace bloomgrid::client {
+namespace {
+
+using std::chrono::milliseconds;
+
+// The router's own timeout comes first, since it knows the cause.
+constexpr auto kGrace = milliseconds(500);
+// A router that is waiting for its nodes still answers pings. One that does not is hung.
+constexpr auto kPingInterval = milliseconds(500);
+constexpr auto kHungRouter = milliseconds(2500);
+constexpr auto kLongestPause = milliseconds(500);
+
+}  // namespace
+
+Session::Session(const ClientOptions& options) : timeout_(options.timeout) {
+  if (options.servers.empty()) throw Error(ErrorCode::kInvalid, "no server is given");
+  const Duration patience = options.servers.size() > 1 ? kHungRouter : timeout_ + 2 * kGrace;
+  for (const std::string& server : options.servers) {
+    routers_.push_back(
+        std::make_unique<net::RpcClient>(loop_, net::Address::parse(server), patience));
+  }
+}
+
+Session::~Session() {
+  loop_.stop([this] {
+    while (!calls_.empty()) {
+      finish(calls_.begin()->first, Error(ErrorCode::kUnavailable, "the client has been closed"));
+    }
+    routers_.clear();
+  });
+}
+
+void Session::start(Send send, Callback<Ok> done) {
+  loop_.post(
+      [this, call = Call{std::move(send), std::move(done), loop_.now() + timeout_}]() mutable {
+        const std::uint64_t id = ++calls_made_;
+        call.timer = loop_.after(call.deadline + kGrace - loop_.now(), [this, id] {
+          const std::optional<Error>& obstacle = calls_.at(id).obstacle;
+          finish(id, Error(ErrorCode::kUnavailable,
+                           std::string("timed out: ") +
+                               (obstacle ? obstacle->what() : "the server does not answer")));
+        });
+        Call& kept = calls_.emplace(id, std::move(call)).first->second;
+        if (!resend_due_) this->send(id, kept);  // else it must not overtake those that wait
+        if (routers_.size() > 1 && !std::exchange(pinging_, true)) keep_pinging();
+      });
+}
+
+void Session::send(std::uint64_t id, Call& call) {
+  call.sent = true;
+  const auto left = std::chrono::ceil<milliseconds>(call.deadline - loop_.now()).count();
+  const Attempt attempt{static_cast<std::uint32_t>(std::clamp<std::int64_t>(left, 0, UINT32_MAX)),
+                        call.may_have_acted};
+  call.send(*routers_[current_], attempt, [this, id, router = current_](const Status& status) {
+    if (!calls_.contains(id)) return;
+    if (!status.ok()) return failed(id, router, status.error());
+    ever_answered_ = true;
+    failures_ = 0;
+    finish(id, status);
+  });
+}
+
+void Session::failed(std::uint64_t id, std::size_t router, const Error& error) {
+  // If no router has ever answered, the address is more likely wrong than the router restarting.
+  if (!ever_answered_ && failures_ + 1 >= routers_.size() + (resend_due_ ? 1 : 0)) {
+    return finish(id, error);
+  }
+  Call& call = calls_.at(id);
+  call.sent = false;
+  call.may_have_acted |= error.code() == ErrorCode::kUnavailable;
+  call.obstacle = error;
+  if (std::exchange(resend_due_, true)) return;
+  if (router == current_ && error.code() != ErrorCode::kOverloaded) {
+    current_ = (current_ + 1) % routers_.size();
+  }
+  loop_.after(loop_.backoff(failures_++, kLongestPause), [this] { resend_all(); });
+}
+
+void Session::resend_all() {
+  resend_due_ = false;
+  for (auto& [id, call] : calls_) {
+    if (!call.sent) send(id, call);
+  }
+}
+
+void Session::keep_pinging() {
+  loop_.after(kPingInterval, [this] {
+    pinging_ = !calls_.empty();
+    if (!pinging_) return;
+    routers_[current_]->call<wire::Router, Ok>(
+        [](wire::Router::Client& router) { return router.pingRequest().send(); },
+        [](auto&) { return Ok{}; }, [](const Status&) {});
+    keep_pinging();
+  });
+}
+
+void Session::finish(std::uint64_t id, const Status& status) {
+  const Call call = std::move(calls_.extract(id).mapped());
+  loop_.cancel(call.timer);
+  if (calls_.empty()) failures_ = 0;
+  call.done(status);
+}
+
+}  // namespace bloomgrid::client
