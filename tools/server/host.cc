@@ -1,0 +1,94 @@
+#include "tools/server/host.h"
+
+#include <csignal>
+
+#include "common/base/log.h"
+#include "common/net/http_server.h"
+#include "tools/server/machine.h"
+
+namespace bloomgrid::tools {
+namespace {
+
+constexpr unsigned kMostThreads = 256;
+
+sigset_t stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  return signals;
+}
+
+net::HttpResponse answer(const net::HttpRequest& request, bool ready) {
+  if (request.target.substr(0, request.target.find('?')) != "/readyz") {
+    return {.status = 404, .body = "not found\n"};
+  }
+  return ready ? net::HttpResponse{.body = "ready\n"}
+               : net::HttpResponse{.status = 503, .body = "not ready\n"};
+}
+
+}  // namespace
+
+Host::Host(std::optional<unsigned> threads) {
+  const unsigned count = threads.value_or(std::min(usable_cores(), kMostThreads));
+  if (count == 0 || count > kMostThreads) {
+    throw Error(ErrorCode::kInvalid, fmt::format("--threads must be from 1 to {}", kMostThreads));
+  }
+  // Threads inherit the mask, so these signals wait until they are asked for.
+  const sigset_t signals = stop_signals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  raise_descriptor_limit();
+
+  while (loops_.size() < count) loops_.push_back(std::make_unique<Resident>());
+}
+
+void Host::serve_http(const net::Address& address) {
+  http_ = &bind(address);
+  serve(*http_, [this](std::size_t index) {
+    return net::serve_http(loop(index),
+                           [this](const auto& request) { return answer(request, ready_); });
+  });
+}
+
+Host::~Host() { stop(); }
+
+net::Listener& Host::bind(const net::Address& address) {
+  return keep(0, [&] { return std::make_unique<net::Listener>(loop(), address); });
+}
+
+void Host::serve(net::Listener& listener,
+                 const std::function<std::unique_ptr<net::Server>(std::size_t)>& make) {
+  std::vector<net::Listener::Taker> takers;
+  for (std::size_t index = 0; index < loops(); ++index) {
+    takers.push_back({&loop(index), &keep(index, [&] { return make(index); })});
+  }
+  loop().run_and_wait([&] { listener.start(std::move(takers)); });
+}
+
+bool Host::wait_until(const std::function<bool()>& condition) {
+  const sigset_t signals = stop_signals();
+  for (long pause_nanos = 500'000; !signalled_ && !condition();) {
+    const timespec pause{.tv_nsec = pause_nanos = std::min(pause_nanos * 5 / 4, 50'000'000L)};
+    signalled_ = sigtimedwait(&signals, nullptr, &pause) > 0;
+  }
+  return !signalled_;
+}
+
+void Host::wait_for_signal() {
+  const sigset_t signals = stop_signals();
+  while (!signalled_) signalled_ = sigwaitinfo(&signals, nullptr) > 0;
+  log::info("stopping");
+}
+
+// The home loop goes last, since the others pass requests to it.
+void Host::stop() {
+  ready_ = false;
+  for (auto resident = loops_.rbegin(); resident != loops_.rend(); ++resident) {
+    (*resident)->loop.stop([&objects = (*resident)->objects] {
+      while (!objects.empty()) objects.pop_back();
+    });
+  }
+}
+
+}  // namespace bloomgrid::tools

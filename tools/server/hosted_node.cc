@@ -1,0 +1,55 @@
+#include "tools/server/hosted_node.h"
+
+#include "cluster/rpc/node_rpc.h"
+#include "common/base/log.h"
+#include "common/base/units.h"
+
+namespace bloomgrid::tools {
+
+HostedNode::HostedNode(Host& host, const node::StorageOptions& storage, const cluster::Rules& rules)
+    : host_(host),
+      storage_(storage),
+      core_(storage_.node_id(), storage_.holdings(), storage_.journal(), rules, host.loop().now()) {
+  log::info("node {} in {} holds {} of at most {}", cluster::to_text(core_.id),
+            quote(storage.folder.native()), format_bytes(core_.holdings.arena().used_bytes()),
+            format_bytes(storage.max_memory_bytes));
+}
+
+void HostedNode::start(cluster::Store& store, const cluster::Registration& self) {
+  for (std::size_t index = 0; index < host_.loops(); ++index) {
+    net::Loop& loop = host_.loop(index);
+    cluster::NodeLinks& peers = host_.keep(index, [&] { return cluster::connect_to_nodes(loop); });
+    if (index == 0) {
+      const node::Agent::Options options{self, [this] { return storage_.disk_bytes(); }};
+      agent_ = &host_.keep(
+          0, [&] { return std::make_unique<node::Agent>(core_, loop, store, peers, options); });
+    }
+    services_.push_back(&host_.keep(
+        index, [&] { return std::make_unique<node::Service>(core_, *agent_, loop, peers); }));
+  }
+  host_.loop().run_and_wait([this] { agent_->start(); });
+}
+
+void HostedNode::serve_rpc(net::Listener& listener) {
+  host_.serve(listener, [this](std::size_t loop) {
+    return cluster::serve_node_rpc(host_.loop(loop), direct_link(loop));
+  });
+}
+
+bool HostedNode::ready() {
+  const auto replica = core_.replica();
+  if (!replica->roles()) return agent_->awaits_cluster();
+  return (replica->roles()->member & ~replica->proven()).none();
+}
+
+void HostedNode::checkpoint() {
+  std::promise<Status> outcome;
+  std::future<Status> written = outcome.get_future();
+  core_.journal.checkpoint([promise = std::make_shared<std::promise<Status>>(std::move(outcome))](
+                               const Status& status) { promise->set_value(status); });
+  if (const Status status = written.get(); !status.ok()) {
+    log::warn("the next start will replay the log: {}", status.error().what());
+  }
+}
+
+}  // namespace bloomgrid::tools
