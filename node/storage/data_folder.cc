@@ -79,7 +79,7 @@ void DataFolder::open(const std::function<void()>& create_stores) {
   if (!exists(name)) create(create_stores);
   // On every open, since the process that made the folder may have been killed just before this.
   sync_directory(path_);
-  sync_directory(path_.parent_path());
+  if (access(path_.parent_path().c_str(), R_OK) == 0) sync_directory(path_.parent_path());
 
   std::string bytes;
   rocks::check(rocksdb::ReadFileToString(&env_, name, &bytes), "read the NODE file");

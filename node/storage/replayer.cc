@@ -7,6 +7,8 @@ namespace {
 
 // Smaller filters stay in the caches anyway.
 constexpr std::uint64_t kLargeFilterBytes = 4 << 20;
+// Each is a run of neighbouring partitions. More would make sorting slower than setting bits.
+constexpr std::uint32_t kBuckets = 256;
 // Two rounds are in memory at once, at 9 bytes a key and up to as much again in spare capacity.
 constexpr std::size_t kRoundKeys = 4 << 20;
 
@@ -32,7 +34,7 @@ void Replayer::replay(const LogRecord& record, LogPosition position) {
     holdings_.replay(record, position);
   } else if (position > filter->last_position) {
     filter->last_position = position;
-    sort(*keys, sorted_.try_emplace(filter, filter->bits.plan().spec.partitions).first->second);
+    sort(*keys, sorted_.try_emplace(filter, kBuckets).first->second);
     if (sorted_keys_ >= kRoundKeys) hand_over();
   }
 }
@@ -43,9 +45,8 @@ void Replayer::finish() {
 }
 
 void Replayer::sort(const AddKeys& keys, std::vector<AddKeys>& buckets) {
-  const auto partitions = static_cast<std::uint32_t>(buckets.size());
   for (std::size_t i = 0; i < keys.digests.size(); ++i) {
-    AddKeys& bucket = buckets[partition_of(keys.digests[i], partitions)];
+    AddKeys& bucket = buckets[partition_of(keys.digests[i], kBuckets)];
     bucket.digests.push_back(keys.digests[i]);
     bucket.marks.push_back(keys.marks[i]);
   }

@@ -22,7 +22,7 @@ class Replayer {
   void finish();
 
  private:
-  // Of each filter, its keys by partition.
+  // Of each filter, its keys in buckets.
   using Sorted = std::map<std::shared_ptr<HeldFilter>, std::vector<AddKeys>>;
 
   void sort(const AddKeys& keys, std::vector<AddKeys>& buckets);

@@ -123,6 +123,7 @@ TEST_F(HoldingsTest, ADropFreesTheBitsUnderWhoeverStillHasTheFilter) {
   const auto filter = holdings.find(kFilter);
   holdings.drop(kFilter);
   EXPECT_LT(holdings.arena().used_bytes(), 4096);
+  EXPECT_LT(filter->last_position, journal.records.size()) << "a replay would skip the drop";
 
   AddKeys late{kFilter, {42}};
   holdings.add(*filter, late);

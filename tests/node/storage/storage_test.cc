@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "node/storage/replayer.h"
 #include "tests/node/storage/test_node.h"
 
 namespace bloomgrid::test {
@@ -93,6 +94,7 @@ TEST_F(StorageTest, ALargeFiltersLogIsReplayedExactly) {
   node.create(kFilter, 4'000'000, 4);
   node.add(kFilter, 1, 1000);
   node.checkpoint();
+  node.disk().limit_room(0, "draft");  // keeps the close from causing a checkpoint
   node.add(kFilter, 2, 1000);
   node.holdings().close_partitions({kFilter, {1}});
   node.add(kFilter, 3, 1000);
@@ -102,6 +104,17 @@ TEST_F(StorageTest, ALargeFiltersLogIsReplayedExactly) {
   ASSERT_EQ(node.holdings().find(kFilter)->bits.layers(0), 2);
   const std::size_t before = node.state();
   node.start();
+  EXPECT_EQ(node.state(), before);
+}
+
+TEST_F(StorageTest, ReplayDoesNotCountAgainWhatALargeFilterIncludes) {
+  node.start();
+  node.create(kFilter, 4'000'000, 4);
+  const node::AddKeys keys = add_keys(node.holdings(), kFilter, random_keys(1, 100));
+  const std::size_t before = node.state();
+  node::Replayer replayer(node.holdings());
+  replayer.replay(keys, node.holdings().find(kFilter)->last_position);
+  replayer.finish();
   EXPECT_EQ(node.state(), before);
 }
 
@@ -339,6 +352,17 @@ TEST_F(StorageTest, AddsStopAtTheLogsLimitWhileCheckpointsFail) {
 
   node.disk().lift_limit();
   ASSERT_TRUE(eventually([&] { return admits(); }));
+  node.checkpoint();
+  expect_all_is_durable();
+}
+
+TEST_F(StorageTest, PagesOfAFailedCheckpointGoIntoTheNext) {
+  node.start();
+  node.create(kFilter, 100'000);
+  node.add(kFilter, 1, 1000);
+  node.disk().limit_room(1000);
+  EXPECT_THAT(error_of([&] { node.checkpoint(); }), StartsWith("kStorage"));
+  node.disk().lift_limit();
   node.checkpoint();
   expect_all_is_durable();
 }
