@@ -2,20 +2,23 @@
 bloomgrid_library(cli_parts
   SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc json.cc key_stream.cc numbers.cc
           output.cc progress.cc spec_flags.cc
-  PUBLIC bloomgrid::input Boost::json
+  PUBLIC bloomgrid::client bloomgrid::input Boost::json
   PRIVATE CLI11::CLI11)
-target_include_directories(bloomgrid_cli_parts PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
 # Flags are parsed once, and CLI11 compiles in half the time unoptimised.
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
 
 add_executable(bloomgrid
+  filter_commands.cc
+  key_commands.cc
   main.cc
   plan_command.cc
+  serve_command.cc
 )
 target_link_libraries(bloomgrid PRIVATE
   bloomgrid::cli_parts
   bloomgrid::filter
+  bloomgrid::server
 )
 set_target_properties(bloomgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 bloomgrid_limit_includes(bloomgrid)

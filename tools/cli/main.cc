@@ -20,7 +20,18 @@ Command program() {
   bloomgrid check phones 13800138000
 
 Run 'bloomgrid COMMAND --help' for a command's flags.)",
-          .subcommands = {plan_command()}};
+          .subcommands = {
+              serve_command(),
+              plan_command(),
+              create_command(),
+              add_command(),
+              check_command(),
+              dedupe_command(),
+              info_command(),
+              list_command(),
+              clear_command(),
+              drop_command(),
+          }};
 }
 
 int run(std::span<char* const> arguments) {

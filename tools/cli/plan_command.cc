@@ -71,7 +71,7 @@ void show_plan(const PlanOptions& options) {
       {"bits per key", per_key(textbook.bits), per_key(bits)},
       {"memory", format_bytes((textbook.bits + 7) / 8), format_bytes(plan.bytes())},
   });
-  print(growth ? fmt::format("\nPast its capacity, the next layer takes {} for {} more.\n",
+  print(growth ? fmt::format("\nPast its capacity, the next layer takes {} for another {}.\n",
                              format_bytes(growth->bytes), count_of(growth->keys, "key"))
                : "\nPast its capacity, it refuses new keys.\n");
 }

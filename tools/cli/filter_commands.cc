@@ -1,0 +1,207 @@
+// create, info, list, clear and drop: the commands that act on whole filters.
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <memory>
+
+#include "common/base/units.h"
+#include "tools/cli/client_flags.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/confirm.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/spec_flags.h"
+
+namespace bloomgrid::tools {
+namespace {
+
+struct FilterOptions {
+  std::string name;
+  ClientSettings client;
+};
+
+struct CreateOptions : FilterOptions {
+  FilterSpec spec;
+  bool if_not_exists = false;
+};
+
+std::uint64_t whole(double count) { return std::llround(count); }
+
+boost::json::object info_json(const FilterInfo& info) {
+  boost::json::object json;
+  set_bytes(json, "name", info.name);
+  const boost::json::object spec = spec_json(info.spec);
+  json.insert(spec.begin(), spec.end());
+  json.insert({{"bits", info.bits},
+               {"bytes", info.bits / 8},
+               {"hashes", info.hashes},
+               {"layers", info.layers},
+               {"current_capacity", info.current_capacity},
+               {"inserted", info.inserted}});
+  if (info.estimates) {
+    json.insert({{"estimated_count", whole(info.estimates->count)},
+                 {"fill_ratio", info.estimates->fill_ratio},
+                 {"estimated_error_rate", info.estimates->error_rate}});
+  }
+  return json;
+}
+
+// Quoted only if it holds something that a terminal should not be sent.
+std::string shown_name(const std::string& name) {
+  std::string quoted = quote(name);
+  return quoted.size() == name.size() + 2 ? name : quoted;
+}
+
+// False if the name is taken and that is allowed.
+bool try_create(const Client& client, const CreateOptions& options) {
+  try {
+    client.create(options.name, options.spec);
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kExists || !options.if_not_exists) throw;
+    return false;
+  }
+}
+
+void create(const CreateOptions& options) {
+  const Client client(options.client.connection);
+  const bool created = try_create(client, options);
+  const FilterInfo info = client.open(options.name).info();
+  FilterSpec wanted = options.spec;
+  if (wanted.partitions == 0) wanted.partitions = info.spec.partitions;
+  if (wanted != info.spec) {
+    tell(fmt::format("warning: {} exists with other parameters, and is unchanged: it is for {}",
+                     quote(info.name), describe(info.spec)));
+  }
+  if (options.client.json) {
+    boost::json::object json = info_json(info);
+    json["created"] = created;
+    return print(json_line(json));
+  }
+  print(created ? fmt::format("created {} in {}: {}\n", quote(info.name),
+                              format_bytes(info.bits / 8), describe(info.spec))
+                : fmt::format("{} exists already\n", quote(info.name)));
+}
+
+void show_info(const FilterOptions& options) {
+  const FilterInfo info = Client(options.client.connection).open(options.name).info();
+  if (options.client.json) return print(json_line(info_json(info)));
+  const FilterInfo::Estimates estimates = info.estimates.value_or(FilterInfo::Estimates{});
+  print_table({
+      {"name", shown_name(info.name)},
+      {"capacity", format_count(info.spec.capacity)},
+      {"current capacity", format_count(info.current_capacity)},
+      {"error rate", format_percent(info.spec.error_rate)},
+      {"layout", std::string(layout_name(info.spec.layout))},
+      {"expansion", info.spec.expansion == 0 ? "none" : format_count(info.spec.expansion)},
+      {"memory", format_bytes(info.bits / 8)},
+      {"bits", format_count(info.bits)},
+      {"hashes", format_count(info.hashes)},
+      {"partitions", format_count(info.spec.partitions)},
+      {"layers", format_count(info.layers)},
+      {"inserted", format_count(info.inserted)},
+      {"estimated count", format_count(whole(estimates.count))},
+      {"fill ratio", format_percent(estimates.fill_ratio)},
+      {"estimated error rate", format_percent(estimates.error_rate)},
+  });
+}
+
+void list(const ClientSettings& settings) {
+  const std::vector<FilterInfo> filters = Client(settings.connection).list();
+  if (settings.json) {
+    boost::json::array json;
+    for (const FilterInfo& info : filters) json.push_back(info_json(info));
+    return print(json_line(json));
+  }
+  if (filters.empty()) return tell("no filters yet; 'bloomgrid create' makes one");
+  // The name comes last, where its length cannot disturb the columns.
+  Table table = {{"INSERTED", "CAPACITY", "ERROR RATE", "MEMORY", "LAYERS", "NAME"}};
+  for (const FilterInfo& info : filters) {
+    table.push_back({format_count(info.inserted), format_count(info.spec.capacity),
+                     format_percent(info.spec.error_rate), format_bytes(info.bits / 8),
+                     format_count(info.layers), shown_name(info.name)});
+  }
+  print_table(table);
+}
+
+struct Destruction {
+  std::string_view verb;
+  std::string_view done;
+  void (Filter::*call)() const;
+};
+
+void destroy(const FilterOptions& options, const Destruction& how) {
+  const Filter filter = Client(options.client.connection).open(options.name);
+  if (!options.client.yes) {
+    confirm(fmt::format("{} {} and forget all its keys", how.verb, quote(options.name)));
+  }
+  (filter.*how.call)();
+  if (!options.client.json) return print(fmt::format("{} {}\n", how.done, quote(options.name)));
+  boost::json::object json;
+  set_bytes(json, "name", options.name);
+  json[how.done] = true;
+  print(json_line(json));
+}
+
+Command on_one_filter(Command command, std::function<void(const FilterOptions&)> work) {
+  auto options = std::make_shared<FilterOptions>();
+  command.flags = join({{filter_name_flag(options->name)}, client_flags(options->client)});
+  command.run = [options, work = std::move(work)] { work(*options); };
+  return command;
+}
+
+}  // namespace
+
+Command create_command() {
+  auto options = std::make_shared<CreateOptions>();
+  return {.name = "create",
+          .summary = "Create a filter",
+          .details = R"(Examples:
+  bloomgrid create phones --capacity 1.4e9 --error-rate 0.2%
+  bloomgrid create seen-urls --capacity 10M --error-rate 1e-6 --if-not-exists
+
+'bloomgrid plan' takes the same sizes, and shows the cost first.)",
+          .flags = join({{filter_name_flag(options->name)},
+                         spec_flags(options->spec),
+                         {toggle("--if-not-exists", "Leave a filter of that name as it is",
+                                 options->if_not_exists)},
+                         client_flags(options->client)}),
+          .run = [options] { create(*options); }};
+}
+
+Command info_command() {
+  return on_one_filter({.name = "info",
+                        .summary = "Show a filter's parameters and how full it is",
+                        .details = "Example:\n  bloomgrid info phones --json"},
+                       show_info);
+}
+
+Command list_command() {
+  auto settings = std::make_shared<ClientSettings>();
+  return {.name = "list",
+          .summary = "List the filters",
+          .details = "Example:\n  bloomgrid list --json",
+          .flags = client_flags(*settings),
+          .run = [settings] { list(*settings); }};
+}
+
+Command clear_command() {
+  return on_one_filter({.name = "clear",
+                        .summary = "Forget a filter's keys, and keep its parameters",
+                        .details = "Example:\n  bloomgrid clear phones --yes"},
+                       [](const FilterOptions& options) {
+                         destroy(options, {"clear", "cleared", &Filter::clear});
+                       });
+}
+
+Command drop_command() {
+  return on_one_filter({.name = "drop",
+                        .summary = "Delete a filter, and free its memory and disk",
+                        .details = "Example:\n  bloomgrid drop phones --yes"},
+                       [](const FilterOptions& options) {
+                         destroy(options, {"drop", "dropped", &Filter::drop});
+                       });
+}
+
+}  // namespace bloomgrid::tools
