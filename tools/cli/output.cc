@@ -52,7 +52,10 @@ void tell(std::string_view message) { print_aside(fmt::format("bloomgrid: {}\n",
 
 void print_aside(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-std::string format_percent(double share) { return fmt::format("{:.4g}%", share * 100); }
+std::string format_percent(double share) {
+  if (share > 0 && share < 1e-5) return fmt::format("{:.3g}", share);
+  return fmt::format("{:.4g}%", share * 100);
+}
 
 std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");

@@ -25,7 +25,7 @@ void tell(std::string_view message);
 // Writes `text` to stderr as it is. A failure is ignored: there is nowhere left to report it.
 void print_aside(std::string_view text);
 
-// "0.2%".
+// "0.2%", or "1e-09" where a percentage would be all zeros.
 std::string format_percent(double share);
 // "1 key", "1,000 keys".
 std::string count_of(std::uint64_t count, std::string_view noun);
