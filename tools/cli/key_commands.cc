@@ -97,14 +97,13 @@ class PaddingWatch {
  public:
   void inspect(Keys keys) {
     for (const std::string_view key : keys) {
-      if ((key.starts_with(' ') || key.ends_with(' ')) && count_++ == 0)
-        example_ = key.substr(0, 60);
+      if ((key.starts_with(' ') || key.ends_with(' ')) && count_++ == 0) example_ = key;
     }
   }
   void warn() const {
     if (count_ == 0) return;
     tell(fmt::format("warning: a space at the start or end was kept as part of {}, such as {}",
-                     count_of(count_, "key"), quote(example_)));
+                     count_of(count_, "key"), quote(fmt::format("{:.60}", example_))));
   }
 
  private:

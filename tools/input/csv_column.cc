@@ -133,11 +133,11 @@ std::string_view CsvColumn::pick_cell(std::string_view line) {
 
 void CsvColumn::refuse_missing_column() const {
   constexpr std::size_t kMostColumns = 20;
-  constexpr std::size_t kMostBytes = 40;
+  constexpr std::size_t kMostCharacters = 40;
   std::string message = "no row holds a column " + quote(name_);
   for (std::size_t i = 0; i < std::min(widest_row_.size(), kMostColumns); ++i) {
     message += (i == 0 ? "; the columns seem to be " : ", ");
-    message += quote(widest_row_[i].substr(0, kMostBytes));
+    message += quote(fmt::format("{:.{}}", widest_row_[i], kMostCharacters));
   }
   if (widest_row_.size() > kMostColumns) message += ", ...";
   throw Error(ErrorCode::kInvalid, message);
