@@ -19,72 +19,159 @@
 // After foreach_target.h, which compiles this file once for each target.
 #include <hwy/highway.h>
 
+#include "common/filter/lanes-inl.h"
+
 // Readers race with the one writer, by design. The writer stores only a superset of the bits that
 // were there, so a load, however it is torn, sees every bit that was set before it began: a key
 // whose add happened before the lookup is found, and one being added may or may not be. C++ has no
 // atomic vector load to say so with. Instead the stores are volatile, so that the compiler makes
-// just those, and are hidden from ThreadSanitizer, which then checks everything else.
+// just those, and they alone are hidden from ThreadSanitizer.
 #define BLOOMGRID_RACES_WITH_READERS __attribute__((no_sanitize("thread")))
 
+// In a large filter every line misses the TLB, and a processor overlaps only the misses that fit in
+// its instruction window. So speed follows the number of instructions between two prefetches, and
+// keys go by blocks: a block is located with vectors, then a short loop prefetches each of its
+// lines while it uses one of the block before.
 HWY_BEFORE_NAMESPACE();
 namespace bloomgrid::kernel::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
-
-static_assert(std::endian::native == std::endian::little);
-using Word [[gnu::may_alias]] = std::uint64_t;
-constexpr std::uint32_t kWordBits = 64;
-constexpr std::uint32_t kLineWords = kLineBytes / sizeof(Word);
 
 // How many lines are on their way from memory at once.
 constexpr std::size_t kWindow = 32;
 
-#if HWY_TARGET == HWY_AVX2
-// Tests all of a probe's bits at once, one in each lane.
-class BitTester {
- public:
-  HWY_INLINE explicit BitTester(std::uint32_t bits_per_line)
-      : used_lanes_(hn::IfThenElseZero(hn::FirstN(kLanes, bits_per_line), hn::Set(kLanes, 1))) {}
-
-  HWY_INLINE bool all_set(const std::byte* line, std::uint64_t pattern) const {
-    const auto* words = reinterpret_cast<const std::uint32_t*>(line);
-    const auto halves = hn::BitCast(kLanes, hn::Set(hn::Full256<std::uint64_t>(), pattern));
-    // From the top, a product holds the half of the line, the word in it, and the bit in that.
-    const auto product = hn::Mul(halves, hn::LoadU(kLanes, kBitMultipliers.data()));
-    const auto word = hn::IndicesFromVec(
-        kLanes, hn::And(hn::ShiftRight<kBitShift + 5>(product), hn::Set(kLanes, 7)));
-    const auto bit = hn::And(hn::ShiftRight<kBitShift>(product), hn::Set(kLanes, 31));
-    const hn::Full256<std::int32_t> signed_lanes;
-    const auto in_high_half =
-        hn::RebindMask(kLanes, hn::Lt(hn::BitCast(signed_lanes, product), hn::Zero(signed_lanes)));
-    const auto picked =
-        hn::IfThenElse(in_high_half, hn::TableLookupLanes(hn::Load(kLanes, words + 8), word),
-                       hn::TableLookupLanes(hn::Load(kLanes, words), word));
-    const auto clear = hn::AndNot(hn::Shr(picked, bit), used_lanes_);
-    return hn::AllTrue(kLanes, hn::Eq(clear, hn::Zero(kLanes)));
-  }
-
- private:
-  static constexpr hn::Full256<std::uint32_t> kLanes{};
-  hn::Vec<hn::Full256<std::uint32_t>> used_lanes_;
-};
-#else
-class BitTester {
- public:
-  explicit BitTester(std::uint32_t bits_per_line) : bits_per_line_(bits_per_line) {}
-
-  HWY_INLINE bool all_set(const std::byte* line, std::uint64_t pattern) const {
-    Word all = 1;
-    for (std::uint32_t nth = 0; nth < bits_per_line_; ++nth) {
-      const std::uint32_t bit = bit_of(pattern, nth);
-      all &= reinterpret_cast<const Word*>(line)[bit / kWordBits] >> (bit % kWordBits);
+// Calls prepare(block, first, size) on each block of `count` keys, start(block, i, first + i) on
+// each of its keys, and finish() likewise, one block behind.
+template <class Block, class Prepare, class Start, class Finish>
+HWY_INLINE void pipeline(std::size_t count, std::size_t block_size, Prepare prepare, Start start,
+                         Finish finish) {
+  std::array<Block, 2> blocks;
+  Block* ahead = &blocks[0];
+  Block* behind = &blocks[1];
+  std::size_t behind_size = 0;
+  for (std::size_t first = 0; first < count || behind_size != 0; first += block_size) {
+    const std::size_t size = first < count ? std::min(block_size, count - first) : 0;
+    if (size != 0) prepare(*ahead, first, size);
+    const std::size_t both = std::min(size, behind_size);
+    for (std::size_t i = 0; i < both; ++i) {
+      start(*ahead, i, first + i);
+      finish(*behind, i, first - block_size + i);
     }
-    return all != 0;
+    for (std::size_t i = both; i < size; ++i) start(*ahead, i, first + i);
+    for (std::size_t i = both; i < behind_size; ++i) finish(*behind, i, first - block_size + i);
+    std::swap(ahead, behind);
+    behind_size = size;
   }
+}
 
- private:
-  std::uint32_t bits_per_line_;
-};
-#endif
+HWY_INLINE Visit visit_to(const Layer& layer, std::uint32_t visit) {
+  return {probe_salt(layer.index, visit), layer.shape.lines,
+          static_cast<std::uint32_t>(layer.bits.size())};
+}
+
+// The digests of `keys`, side by side: in `buffer`, unless they are so already.
+HWY_INLINE const Digest* gather(const Digest* digests, Selection keys, Digest* buffer) {
+  if (keys.back() - keys.front() + 1U == keys.size()) return digests + keys.front();
+  for (std::size_t i = 0; i < keys.size(); ++i) buffer[i] = digests[keys[i]];
+  return buffer;
+}
+
+// Makes one visit for each key, and calls report(i, whether keys[i] passes it).
+template <class Report>
+HWY_INLINE void visit_each(const Layer& layer, Visit visit, const Digest* digests, Selection keys,
+                           Answer if_lacking, Answer* answers, Report report) {
+  struct Block {
+    std::array<std::uint64_t, kWindow> partitions, offsets, patterns;
+    std::array<const std::byte*, kWindow> lines;
+  };
+  alignas(kLineBytes) static constexpr std::array<std::byte, kLineBytes> kEmptyLine{};
+  const BitTester tester(layer.shape.bits_per_line);
+  const std::atomic<std::byte*>* const bits_of = layer.bits.data();
+  pipeline<Block>(
+      keys.size(), kWindow,
+      [&](Block& block, std::size_t first, std::size_t size) HWY_ATTR {
+        std::array<Digest, kWindow> buffer;
+        locate(gather(digests, keys.subspan(first, size), buffer.data()), size, visit,
+               {block.partitions.data(), block.offsets.data(), block.patterns.data()});
+      },
+      [&](Block& block, std::size_t i, std::size_t nth) HWY_ATTR {
+        const std::byte* bits = bits_of[block.partitions[i]].load(std::memory_order_acquire);
+        if (HWY_LIKELY(bits != nullptr)) {
+          block.lines[i] = bits + block.offsets[i];
+          __builtin_prefetch(block.lines[i]);
+        } else {
+          block.lines[i] = kEmptyLine.data();
+          answers[keys[nth]] = if_lacking;
+        }
+      },
+      [&](const Block& block, std::size_t i, std::size_t nth)
+          HWY_ATTR { report(nth, tester.all_set(block.lines[i], block.patterns[i])); });
+}
+
+// The keys that pass, written to `kept`, which may be where they are now. This is a loop of its own
+// because a store whose address depends on a line's bits holds up the loads behind it.
+HWY_INLINE Selection keep_passing(Selection keys, bool* passes, KeyIndex* kept) {
+  std::memset(passes + keys.size(), 0, sizeof(Word));
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < keys.size(); first += kWordBits) {
+    Word flags = 0;
+    for (std::size_t i = 0; i < kWordBits && first + i < keys.size(); i += sizeof(Word)) {
+      Word eight = 0;
+      std::memcpy(&eight, passes + first + i, sizeof(Word));
+      flags |= ((eight * 0x0102040810204080) >> 56) << i;  // the low bit of each byte
+    }
+    for (; flags != 0; flags &= flags - 1) kept[count++] = keys[first + std::countr_zero(flags)];
+  }
+  return {kept, count};
+}
+
+// Too few keys to keep memory busy: all their lines are asked for at once.
+HWY_INLINE void find_few(const Layer& layer, const Digest* digests, Selection keys,
+                         Answer if_lacking, Answer* answers) {
+  const BitTester tester(layer.shape.bits_per_line);
+  const std::uint32_t visits = layer.shape.lines_per_key;
+  std::array<const std::byte*, kWindow> bits;
+  std::array<Probe, kWindow> probes;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Digest digest = digests[keys[i]];
+    bits[i] = layer.bits_of(partition_of(digest, static_cast<std::uint32_t>(layer.bits.size())));
+    for (std::uint32_t visit = 0; bits[i] != nullptr && visit < visits; ++visit) {
+      Probe& probe = probes[i * visits + visit];
+      probe = probe_of(digest, probe_salt(layer.index, visit), layer.shape.lines);
+      __builtin_prefetch(bits[i] + probe.line * kLineBytes);
+    }
+  }
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (bits[i] == nullptr) {
+      answers[keys[i]] = if_lacking;
+      continue;
+    }
+    bool held = true;
+    for (const Probe& probe : std::span(probes).subspan(i * visits, visits)) {
+      held &= tester.all_set(bits[i] + probe.line * kLineBytes, probe.pattern);
+    }
+    answers[keys[i]] = held ? Answer::kMaybe : Answer::kAbsent;
+  }
+}
+
+// Visit by visit, so that most absent keys cost one line, and no branch depends on the bits.
+HWY_FLATTEN void find(const Layer& layer, const Digest* digests, Selection keys, Answer if_lacking,
+                      Answer* answers) {
+  const std::uint32_t visits = layer.shape.lines_per_key;
+  if (keys.size() * visits <= kWindow) return find_few(layer, digests, keys, if_lacking, answers);
+  std::array<bool, kMaxKeys + sizeof(Word)> passes;
+  std::array<KeyIndex, kMaxKeys> passed;
+  for (std::uint32_t visit = 0; visit + 1 < visits; ++visit) {
+    visit_each(layer, visit_to(layer, visit), digests, keys, if_lacking, answers,
+               [&](std::size_t i, bool pass) { passes[i] = pass; });
+    keys = keep_passing(keys, passes.data(), passed.data());
+    if (keys.empty()) return;
+  }
+  static_assert(static_cast<int>(Answer::kMaybe) == static_cast<int>(Answer::kAbsent) + 1);
+  visit_each(layer, visit_to(layer, visits - 1), digests, keys, if_lacking, answers,
+             [&](std::size_t i, bool pass) {
+               Answer& answer = answers[keys[i]];
+               answer = static_cast<Answer>(static_cast<int>(answer) + static_cast<int>(pass));
+             });
+}
 
 BLOOMGRID_RACES_WITH_READERS inline void set_bits(std::byte* line, std::uint64_t pattern,
                                                   std::uint32_t bits_per_line) {
@@ -97,167 +184,140 @@ BLOOMGRID_RACES_WITH_READERS inline void set_bits(std::byte* line, std::uint64_t
   }
 }
 
-// A probe whose line has been asked for.
-struct Fetched {
-  std::byte* line;
-  std::uint64_t pattern;
-};
-
-// Turns digests into lines. It copies what it needs from the layer, to keep that in registers.
-class Locator {
+// kVisits is the shape's lines per key, for the loops to unroll, or 0 for any number.
+template <std::uint32_t kVisits>
+class Inserter {
  public:
-  HWY_INLINE explicit Locator(const Layer& layer)
-      : bits_(layer.bits.data()),
-        partitions_(static_cast<std::uint32_t>(layer.bits.size())),
-        lines_(layer.shape.lines) {}
+  HWY_INLINE Inserter(Layer& layer, Admission admission)
+      : tester_(layer.shape.bits_per_line),
+        layer_(layer),
+        bits_of_(layer.bits.data()),
+        tallies_(layer.tallies.data()),
+        dirty_(layer.dirty.data()),
+        pages_(page_count(layer.shape)),
+        admission_(admission),
+        counts_(admission == Admission::kUncounted ? 0 : 1),
+        index_(layer.index),
+        visits_(layer.shape.lines_per_key),
+        bits_per_line_(layer.shape.bits_per_line),
+        block_size_(std::max<std::size_t>(kWindow / kFewestKeys / visits_, 1) * kFewestKeys) {}
 
-  [[nodiscard]] HWY_INLINE std::uint32_t partition(Digest digest) const {
-    return partition_of(digest, partitions_);
-  }
-  [[nodiscard]] HWY_INLINE std::byte* bits(std::uint32_t partition) const {
-    return bits_[partition].load(std::memory_order_acquire);
-  }
-  HWY_INLINE Fetched fetch(std::byte* bits, Digest digest, std::uint64_t salt) const {
-    const Probe probe = probe_of(digest, salt, lines_);
-    std::byte* line = bits + probe.line * kLineBytes;
-    __builtin_prefetch(line);
-    return {line, probe.pattern};
+  HWY_INLINE std::size_t run(const Digest* digests, Selection keys, Mark* marks,
+                             KeyIndex* passed_on) const {
+    std::size_t passed = 0;
+    pipeline<Block>(
+        keys.size(), block_size(),
+        [&](Block& block, std::size_t first, std::size_t size) HWY_ATTR {
+          std::array<Digest, kWindow> buffer;
+          prepare(block, gather(digests, keys.subspan(first, size), buffer.data()), size);
+        },
+        [&](Block& block, std::size_t i, std::size_t) HWY_ATTR { start(block, i); },
+        [&](const Block& block, std::size_t i, std::size_t nth) HWY_ATTR {
+          const KeyIndex key = keys[nth];
+          if (!finish(block, i, marks[key])) passed_on[passed++] = key;
+        });
+    return passed;
   }
 
  private:
-  const std::atomic<std::byte*>* bits_;
-  std::uint32_t partitions_;
-  std::uint64_t lines_;
-};
+  static constexpr std::size_t kFewestKeys = 4;  // in a block: one vector
+  struct Block {
+    std::array<std::uint64_t, kWindow> partitions;
+    std::array<std::byte*, kWindow> bits;
+    // Indexed by at().
+    std::array<std::uint64_t, kVisits != 0 ? kWindow : kFewestKeys * kMaxLinesPerKey> offsets,
+        patterns;
+  };
 
-// Calls start(i) and finish(i) for each i below `count`, with the starts `ahead` in front.
-template <class Start, class Finish>
-HWY_INLINE void pipeline(std::size_t count, std::size_t ahead, Start start, Finish finish) {
-  ahead = std::min(ahead, count);
-  for (std::size_t i = 0; i < ahead; ++i) start(i);
-  for (std::size_t i = ahead; i < count; ++i) {
-    finish(i - ahead);
-    start(i);
+  [[nodiscard]] HWY_INLINE std::uint32_t visit_count() const {
+    return kVisits != 0 ? kVisits : visits_;
   }
-  for (std::size_t i = count - ahead; i < count; ++i) finish(i);
-}
+  [[nodiscard]] HWY_INLINE std::size_t block_size() const {
+    return kVisits != 0 ? kWindow / kVisits : block_size_;
+  }
+  [[nodiscard]] HWY_INLINE std::size_t at(std::uint32_t visit, std::size_t i) const {
+    return visit * block_size() + i;
+  }
 
-// Makes one visit for each key, and writes those that pass it to `passed`; returns how many.
-HWY_FLATTEN std::size_t sift(const Layer& layer, std::uint32_t visit, const Digest* digests,
-                             Selection keys, Answer if_lacking, Answer* answers, KeyIndex* passed) {
-  alignas(kLineBytes) static std::array<std::byte, kLineBytes> empty_line;
-  const Locator locator(layer);
-  const BitTester tester(layer.shape.bits_per_line);
-  const std::uint64_t salt = probe_salt(layer.index, visit);
-  std::array<Fetched, kMaxKeys> fetched;
-  KeyIndex* end = passed;
-  pipeline(
-      keys.size(), kWindow,
-      [&](std::size_t i) HWY_ATTR {
-        const Digest digest = digests[keys[i]];
-        std::byte* bits = locator.bits(locator.partition(digest));
-        if (HWY_LIKELY(bits != nullptr)) {
-          fetched[i] = locator.fetch(bits, digest, salt);
-        } else {
-          fetched[i] = {empty_line.data(), 0};
-          answers[keys[i]] = if_lacking;
-        }
-      },
-      [&](std::size_t i) HWY_ATTR {
-        *end = keys[i];
-        end += tester.all_set(fetched[i].line, fetched[i].pattern) ? 1 : 0;
-      });
-  return end - passed;
-}
-
-// Visit by visit, so that most absent keys cost one line, and no branch depends on the bits.
-void find(const Layer& layer, const Digest* digests, Selection keys, Answer if_lacking,
-          Answer* answers) {
-  const std::uint32_t visits = layer.shape.lines_per_key;
-  // A few keys leave memory idle, so their later lines are better fetched in case.
-  if (visits > 1 && keys.size() * visits <= kWindow) {
-    const Locator locator(layer);
-    for (const KeyIndex key : keys) {
-      std::byte* bits = locator.bits(locator.partition(digests[key]));
-      for (std::uint32_t visit = 1; bits != nullptr && visit < visits; ++visit) {
-        locator.fetch(bits, digests[key], probe_salt(layer.index, visit));
-      }
+  HWY_INLINE void prepare(Block& block, const Digest* digests, std::size_t size) const {
+    for (std::uint32_t visit = 0; visit < visit_count(); ++visit) {
+      locate(
+          digests, size, visit_to(layer_, visit),
+          {block.partitions.data(), &block.offsets[at(visit, 0)], &block.patterns[at(visit, 0)]});
     }
   }
-  std::array<KeyIndex, kMaxKeys> passed;
-  for (std::uint32_t visit = 0; visit < visits && !keys.empty(); ++visit) {
-    keys = {passed.data(), sift(layer, visit, digests, keys, if_lacking, answers, passed.data())};
-  }
-  for (const KeyIndex key : keys) answers[key] = Answer::kMaybe;
-}
 
-// kVisits is the shape's lines per key, for the loops to unroll, or 0 for any number.
-template <std::uint32_t kVisits>
-HWY_FLATTEN std::size_t insert_visiting(Layer& layer, const Digest* digests, Selection keys,
-                                        Admission admission, Mark* marks, KeyIndex* passed_on) {
-  const std::uint32_t visits = kVisits != 0 ? kVisits : layer.shape.lines_per_key;
-  const std::uint32_t bits_per_line = layer.shape.bits_per_line;
-  const std::uint32_t index = layer.index;
-  const Locator locator(layer);
-  const BitTester tester(bits_per_line);
-  std::array<Fetched, kMaxLinesPerKey> ring;
-  const auto slot = [&](std::size_t i, std::uint32_t visit) -> Fetched& {
-    return ring[(i * visits + visit) % ring.size()];
-  };
-  KeyIndex* end = passed_on;
-
-  const auto start = [&](std::size_t i) HWY_ATTR {
-    const Digest digest = digests[keys[i]];
-    std::byte* bits = locator.bits(locator.partition(digest));
+  HWY_INLINE void start(Block& block, std::size_t i) const {
+    const std::uint32_t visits = visit_count();
+    std::byte* bits = bits_of_[block.partitions[i]].load(std::memory_order_relaxed);
+    block.bits[i] = bits;
     if (HWY_UNLIKELY(bits == nullptr)) return;
 #pragma GCC unroll 2
     for (std::uint32_t visit = 0; visit < visits; ++visit) {
-      slot(i, visit) = locator.fetch(bits, digest, probe_salt(index, visit));
+      __builtin_prefetch(bits + block.offsets[at(visit, i)]);
     }
-  };
-  const auto finish = [&](std::size_t i) HWY_ATTR {
-    const KeyIndex key = keys[i];
-    const std::uint32_t partition = locator.partition(digests[key]);
-    const std::byte* bits = locator.bits(partition);
+  }
+
+  // False if the layer neither holds nor admits the key.
+  HWY_INLINE bool finish(const Block& block, std::size_t i, Mark& mark) const {
+    const std::uint32_t visits = visit_count();
+    std::byte* bits = block.bits[i];
     if (HWY_UNLIKELY(bits == nullptr)) {
-      marks[key] = Mark::not_held();
-      return;
+      mark = Mark::not_held();
+      return true;
     }
     bool held = true;
 #pragma GCC unroll 2
     for (std::uint32_t visit = 0; visit < visits; ++visit) {
-      held &= tester.all_set(slot(i, visit).line, slot(i, visit).pattern);
+      held &= tester_.all_set(bits + block.offsets[at(visit, i)], block.patterns[at(visit, i)]);
     }
     if (held) {
-      marks[key] = Mark::stored(index, false);
-      return;
+      mark = Mark::stored(index_, false);
+      return true;
     }
-    Layer::Tally& tally = layer.tallies[partition];
-    if (admission == Admission::kUpToLimit &&
-        tally.count.load(std::memory_order_relaxed) >= tally.limit) {
-      *end++ = key;
-      return;
-    }
+    const std::uint64_t partition = block.partitions[i];
+    Layer::Tally& tally = tallies_[partition];
+    const std::uint64_t count = tally.count.load(std::memory_order_relaxed);
+    if (HWY_UNLIKELY(count >= tally.limit) && admission_ == Admission::kUpToLimit) return false;
+    tally.count.store(count + counts_, std::memory_order_relaxed);
+    mark = Mark::stored(index_, true);
 #pragma GCC unroll 2
     for (std::uint32_t visit = 0; visit < visits; ++visit) {
-      const Fetched probe = slot(i, visit);
-      set_bits(probe.line, probe.pattern, bits_per_line);
-      layer.set_dirty(partition, static_cast<std::uint64_t>(probe.line - bits) / kPageBytes, true);
+      const std::uint64_t offset = block.offsets[at(visit, i)];
+      const bool was_dirty = dirty_[partition * pages_ + offset / kPageBytes] != 0;
+      set_bits(bits + offset, block.patterns[at(visit, i)], bits_per_line_);
+      if (HWY_UNLIKELY(!was_dirty)) {
+        layer_.set_dirty(static_cast<std::uint32_t>(partition), offset / kPageBytes, true);
+      }
     }
-    add_as_sole_writer(tally.count, admission == Admission::kUncounted ? 0 : 1);
-    marks[key] = Mark::stored(index, true);
-  };
-  pipeline(keys.size(), std::max<std::size_t>(kWindow / visits, 1), start, finish);
-  return end - passed_on;
-}
+    return true;
+  }
 
-std::size_t insert(Layer& layer, const Digest* digests, Selection keys, Admission admission,
-                   Mark* marks, KeyIndex* passed_on) {
-  const std::uint32_t visits = layer.shape.lines_per_key;
-  const auto loop = visits == 1   ? insert_visiting<1>
-                    : visits == 2 ? insert_visiting<2>
-                                  : insert_visiting<0>;
-  return loop(layer, digests, keys, admission, marks, passed_on);
+  // Copies of the layer's, which stay in registers while bits are stored.
+  const BitTester tester_;
+  Layer& layer_;
+  const std::atomic<std::byte*>* const bits_of_;
+  Layer::Tally* const tallies_;
+  const std::uint8_t* const dirty_;
+  const std::uint64_t pages_;
+  const Admission admission_;
+  const std::uint64_t counts_;
+  const std::uint32_t index_;
+  const std::uint32_t visits_;
+  const std::uint32_t bits_per_line_;
+  const std::size_t block_size_;
+};
+
+HWY_FLATTEN std::size_t insert(Layer& layer, const Digest* digests, Selection keys,
+                               Admission admission, Mark* marks, KeyIndex* passed_on) {
+  switch (layer.shape.lines_per_key) {
+    case 1:
+      return Inserter<1>(layer, admission).run(digests, keys, marks, passed_on);
+    case 2:
+      return Inserter<2>(layer, admission).run(digests, keys, marks, passed_on);
+    default:
+      return Inserter<0>(layer, admission).run(digests, keys, marks, passed_on);
+  }
 }
 
 BLOOMGRID_RACES_WITH_READERS bool merge(std::byte* lines, std::span<const std::byte> source) {
@@ -280,7 +340,7 @@ HWY_FLATTEN FillHistogram count_fills(std::span<const std::byte> lines) {
     const auto* words = reinterpret_cast<const Word*>(lines.data() + offset);
     int fill = 0;
 #pragma GCC unroll 8
-    for (std::uint32_t i = 0; i < kLineWords; ++i) fill += std::popcount(words[i]);
+    for (std::uint32_t i = 0; i < kLineBits / kWordBits; ++i) fill += std::popcount(words[i]);
     ++fills[fill];
   }
   return fills;

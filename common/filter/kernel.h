@@ -21,8 +21,8 @@ inline constexpr std::size_t kMaxKeys = 1024;  // in one call
 using KeyIndex = std::uint16_t;
 using Selection = std::span<const KeyIndex>;
 
-// Answers kMaybe for the keys that the layer holds, and `if_lacking` for those whose partition
-// lacks the layer. Leaves the other answers alone.
+// The keys' answers are kAbsent. Makes them kMaybe where the layer holds the key, and `if_lacking`
+// where its partition lacks the layer.
 void find(const Layer& layer, const Digest* digests, Selection keys, Answer if_lacking,
           Answer* answers);
 
