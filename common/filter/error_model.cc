@@ -98,7 +98,7 @@ std::uint64_t absorbed_keys(const LayerShape& shape, double error_rate) {
   // With several bits in a line, the rate starts to climb earlier.
   if (shape.bits_per_line > 1) excess *= 1.25;
   return shape.key_limit +
-         static_cast<std::uint64_t>(excess * static_cast<double>(shape.key_limit) + 0.5);
+         static_cast<std::uint64_t>(std::llround(excess * static_cast<double>(shape.key_limit)));
 }
 
 double error_rate_bound(const LayerShape& shape, std::uint64_t keys) {

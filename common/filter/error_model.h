@@ -6,7 +6,8 @@
 
 // How often a layer answers wrongly. Layer shapes follow from these functions, and replicas work
 // them out separately, so they are part of the stored format: they use only IEEE 754's exactly
-// rounded operations (+ - * / sqrt), and even a change in their order needs a new format version.
+// rounded operations (+ - * / sqrt, rounding), and even a change in their order needs a new format
+// version.
 namespace bloomgrid {
 
 // ln x, for x in (0, 1].
