@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <boost/nowide/utf/utf.hpp>
 
 namespace bloomgrid {
 
@@ -17,6 +18,21 @@ std::string format_bytes(std::uint64_t bytes) {
 
 std::string format_count(std::uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
 
-std::string quote(std::string_view text) { return fmt::format("{:?}", text); }
+// fmt 9 aborts on some invalid UTF-8, so it is given one valid character at a time.
+std::string quote(std::string_view text) {
+  using Utf8 = boost::nowide::utf::utf_traits<char>;
+  std::string quoted = "\"";
+  for (const char* at = text.begin(); at != text.end();) {
+    const char* next = at;
+    if (boost::nowide::utf::is_valid_codepoint(Utf8::decode(next, text.end()))) {
+      const std::string escaped = fmt::format("{:?}", std::string_view(at, next));
+      quoted.append(escaped, 1, escaped.size() - 2);
+      at = next;
+    } else {
+      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(*at++));
+    }
+  }
+  return quoted + '"';
+}
 
 }  // namespace bloomgrid

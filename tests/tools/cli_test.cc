@@ -184,7 +184,7 @@ TEST_F(Cli, JsonIsValidForAnyBytes) {
 
   output_of(cli({"create", odd, "--capacity=10", "--error-rate=1%"}));
   EXPECT_EQ(json_of(cli({"list", "--json"})).at(0).at("name_hex"), "612209ff");
-  EXPECT_THAT(output_of(cli({"list"})), HasSubstr(R"("a\"\t\x)"));
+  EXPECT_THAT(output_of(cli({"list"})), HasSubstr(R"("a\"\t\xff")"));
 }
 
 TEST_F(Cli, InfoShowsParametersAndFill) {
