@@ -1,7 +1,7 @@
 bloomgrid_library(test_support SOURCES scratch_dir.cc PUBLIC bloomgrid::base)
 
 bloomgrid_library(test_process SOURCES process.cc)
-bloomgrid_library(test_server SOURCES test_server.cc
+bloomgrid_library(test_server SOURCES socket.cc test_server.cc
                   PUBLIC bloomgrid::test_process bloomgrid::test_support)
 target_compile_definitions(bloomgrid_test_server PRIVATE BLOOMGRID_BINARY="$<TARGET_FILE:bloomgrid>")
 add_dependencies(bloomgrid_test_server bloomgrid)

@@ -1,0 +1,147 @@
+#include <gtest/gtest.h>
+
+#include "tests/support/socket.h"
+#include "tests/support/test_server.h"
+
+namespace bloomgrid::test {
+namespace {
+
+class RespDoor : public testing::Test {
+ protected:
+  TestServer server{{"--nodes", "2", "--threads", "2", "--max-memory", "256MiB"}};
+  Socket redis{server.resp_port()};
+};
+
+TEST_F(RespDoor, AddsAndLooksUpKeys) {
+  EXPECT_EQ(redis.ask({"BF.RESERVE", "f", "0.0001", "1000"}), "+OK\r\n");
+  EXPECT_EQ(redis.ask({"BF.ADD", "f", "ant"}), ":1\r\n");
+  EXPECT_EQ(redis.ask({"bf.add", "f", "ant"}), ":0\r\n");
+  EXPECT_EQ(redis.ask({"BF.MADD", "f", "bee", "ant", "bee", ""}), "*4\r\n:1\r\n:0\r\n:0\r\n:1\r\n");
+  EXPECT_EQ(redis.ask({"BF.EXISTS", "f", "bee"}), ":1\r\n");
+  EXPECT_EQ(redis.ask({"BF.MEXISTS", "f", "cat", "", "Ant"}), "*3\r\n:0\r\n:1\r\n:0\r\n");
+  EXPECT_EQ(redis.ask({"BF.CARD", "f"}), ":3\r\n");
+}
+
+TEST_F(RespDoor, AMissingFilterHoldsNothingUntilAnAddMakesIt) {
+  EXPECT_EQ(redis.ask({"BF.MEXISTS", "f", "a", "b"}), "*2\r\n:0\r\n:0\r\n");
+  EXPECT_EQ(redis.ask({"BF.CARD", "f"}), ":0\r\n");
+  EXPECT_EQ(redis.ask({"BF.INFO", "f"}), "-ERR not found\r\n");
+  EXPECT_EQ(redis.ask({"EXISTS", "f"}), ":0\r\n");
+  EXPECT_EQ(redis.ask({"BF.ADD", "f", "a"}), ":1\r\n");
+  EXPECT_EQ(redis.ask({"BF.INFO", "f", "capacity"}), "*1\r\n:100\r\n");
+  EXPECT_EQ(redis.ask({"EXISTS", "f", "g", "f"}), ":2\r\n");
+}
+
+TEST_F(RespDoor, AnotherConnectionsDeleteIsSeenAtOnce) {
+  Socket other(server.resp_port());
+  for (int round = 0; round < 20; ++round) {
+    ASSERT_EQ(redis.ask({"BF.ADD", "f", "a"}), ":1\r\n");
+    ASSERT_EQ(other.ask({"BF.EXISTS", "f", "a"}), ":1\r\n");
+    ASSERT_EQ(other.ask({"DEL", "f", "g", "f"}), ":1\r\n");
+    ASSERT_EQ(redis.ask({"BF.EXISTS", "f", "a"}), ":0\r\n");
+  }
+}
+
+TEST_F(RespDoor, AFixedFilterEndsABatchAtItsFirstRefusal) {
+  EXPECT_EQ(redis.ask({"BF.RESERVE", "f", "1e-6", "2", "NONSCALING"}), "+OK\r\n");
+  EXPECT_EQ(redis.ask({"BF.MADD", "f", "a", "b", "c", "a"}),
+            "*3\r\n:1\r\n:1\r\n-ERR non scaling filter is full\r\n");
+  EXPECT_EQ(redis.ask({"BF.ADD", "f", "d"}), "-ERR non scaling filter is full\r\n");
+  EXPECT_EQ(redis.ask({"BF.ADD", "f", "a"}), ":0\r\n");
+  EXPECT_EQ(redis.ask({"BF.INFO", "f", "EXPANSION"}), "*1\r\n$-1\r\n");
+}
+
+TEST_F(RespDoor, InfoShowsGrowth) {
+  EXPECT_EQ(redis.ask({"BF.RESERVE", "f", "1e-6", "2", "EXPANSION", "4"}), "+OK\r\n");
+  EXPECT_EQ(redis.ask({"BF.MADD", "f", "a", "b", "c"}), "*3\r\n:1\r\n:1\r\n:1\r\n");
+  const std::string info = redis.ask({"BF.INFO", "f"});
+  EXPECT_TRUE(info.starts_with("*10\r\n+Capacity\r\n:")) << info;
+  EXPECT_TRUE(info.ends_with(
+      "+Number of filters\r\n:2\r\n+Number of items inserted\r\n:3\r\n+Expansion rate\r\n:4\r\n"))
+      << info;
+  EXPECT_EQ(redis.ask({"BF.INFO", "f", "colour"}), "-Invalid information value\r\n");
+}
+
+TEST_F(RespDoor, RefusesBadCommandsAndMakesNothing) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
+      {{"BF.RESERVE", "f", "0.1"}, "ERR wrong number of arguments for 'bf.reserve' command"},
+      {{"BF.RESERVE", "f", "nan", "10"}, "ERR bad error rate"},
+      {{"BF.RESERVE", "f", "1", "10"}, "ERR error rate must be in the range"},
+      {{"BF.RESERVE", "f", "0.1", "1e3"}, "ERR bad capacity"},
+      {{"BF.RESERVE", "f", "0.1", "0"}, "ERR capacity must be in the range"},
+      {{"BF.RESERVE", "f", "0.1", "10", "EXPANSION"}, "ERR no expansion"},
+      {{"BF.RESERVE", "f", "0.1", "10", "EXPANSION", "-1"}, "ERR expansion must be in the range"},
+      {{"BF.RESERVE", "f", "0.1", "10", "NONSCALING", "EXPANSION", "2"}, "Nonscaling filters"},
+      {{"BF.RESERVE", "f", "0.1", "10", "NOSCALING"}, "ERR unknown option \"NOSCALING\""},
+      {{"BF.RESERVE", "f", "0.002", "1400000000"}, "ERR the filter needs"},
+      {{"BF.ADD", "f", "a", "b"}, "ERR wrong number of arguments for 'bf.add' command"},
+      {{"BF.ADD", std::string(1025, 'n'), "a"}, "ERR a filter's name may have at most 1024 bytes"},
+      {{"Zo\xebxyz\xc3\xa9\xc3"}, R"(ERR unknown command "Zo\xebxyzé\xc3")"},
+      {{"GE\r\nT", "f"}, R"(ERR unknown command "GE\r\nT")"},
+  };
+  for (const auto& [command, refusal] : cases) {
+    const std::string reply = redis.ask(command);
+    EXPECT_TRUE(reply.starts_with("-" + refusal)) << reply;
+  }
+  EXPECT_EQ(redis.ask({"EXISTS", "f"}), ":0\r\n");
+  EXPECT_EQ(redis.ask({"BF.RESERVE", "f", "0.1", "10"}), "+OK\r\n");
+  EXPECT_EQ(redis.ask({"BF.RESERVE", "f", "0.1", "10"}), "-ERR item exists\r\n");
+}
+
+TEST_F(RespDoor, EachPipelinedCommandSeesTheEarlierOnes) {
+  std::string commands;
+  std::string replies;
+  const auto expect = [&](const std::vector<std::string>& command, const std::string& reply) {
+    commands += resp_command(command);
+    replies += reply + "\r\n";
+  };
+  for (const std::string name : {"f", "g"}) expect({"BF.RESERVE", name, "1e-9", "2000000"}, "+OK");
+  for (int i = 0; i < 300; ++i) {
+    const std::string key = std::to_string(i);
+    expect({"BF.EXISTS", "f", key}, ":0");
+    expect({"BF.ADD", "f", key}, ":1");
+    expect({"BF.ADD", "g", key}, ":1");
+    expect({"BF.MADD", "f", key, key + "x"}, "*2\r\n:0\r\n:1");
+    expect({"BF.MEXISTS", "g", key, key + "x"}, "*2\r\n:1\r\n:0");
+    if (i % 50 == 0) expect({"BF.ADD", "f"}, "-ERR wrong number of arguments for 'bf.add' command");
+    if (i % 70 == 0) expect({"BF.CARD", "g"}, ":" + std::to_string(i + 1));
+  }
+  expect({"DEL", "f"}, ":1");
+  expect({"BF.EXISTS", "f", "1"}, ":0");
+  expect({"BF.ADD", "f", "1"}, ":1");
+  expect({"PING"}, "+PONG");
+  redis.send(commands);
+  redis.finish_sending();
+  EXPECT_EQ(redis.read(), replies);
+}
+
+TEST_F(RespDoor, AnswersALongPipelineThatIsWrittenBeforeAnythingIsRead) {
+  constexpr int kCommands = 1'500'000;
+  ASSERT_EQ(redis.ask({"BF.ADD", "f", "a"}), ":1\r\n");
+  const std::string command = resp_command({"BF.EXISTS", "f", "a"});
+  std::string commands;
+  std::string replies;
+  for (int i = 0; i < kCommands; ++i) {
+    commands += command;
+    replies += ":1\r\n";
+  }
+  redis.send(commands);
+  EXPECT_TRUE(redis.read(replies.size()) == replies);
+}
+
+TEST_F(RespDoor, AnswersWhatCameBeforeAProtocolErrorThenCloses) {
+  redis.send(resp_command({"BF.ADD", "f", "a"}) + "*1\r\n$x\r\n");
+  EXPECT_EQ(redis.read(), ":1\r\n-ERR Protocol error: invalid length\r\n");
+}
+
+TEST_F(RespDoor, RunsNothingFromTheBodyOfAnHttpRequest) {
+  ASSERT_EQ(redis.ask({"BF.ADD", "f", "a"}), ":1\r\n");
+  Socket browser(server.resp_port());
+  browser.send("POST / HTTP/1.1\r\nHost: localhost\r\n\r\nDEL f\r\n");
+  browser.finish_sending();
+  EXPECT_EQ(browser.read(), "");
+  EXPECT_EQ(redis.ask({"EXISTS", "f"}), ":1\r\n");
+}
+
+}  // namespace
+}  // namespace bloomgrid::test

@@ -1,0 +1,2 @@
+bloomgrid_test(server SOURCES serve_test.cc
+               LIBRARIES bloomgrid::client bloomgrid::server bloomgrid::test_server)
