@@ -9,6 +9,7 @@ set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
 
 add_executable(bloomgrid
+  bench_command.cc
   filter_commands.cc
   key_commands.cc
   main.cc
@@ -16,6 +17,7 @@ add_executable(bloomgrid
   serve_command.cc
 )
 target_link_libraries(bloomgrid PRIVATE
+  bloomgrid::bench
   bloomgrid::cli_parts
   bloomgrid::filter
   bloomgrid::server

@@ -15,5 +15,6 @@ Command info_command();
 Command list_command();
 Command clear_command();
 Command drop_command();
+Command bench_command();
 
 }  // namespace bloomgrid::tools

@@ -31,6 +31,7 @@ Run 'bloomgrid COMMAND --help' for a command's flags.)",
               list_command(),
               clear_command(),
               drop_command(),
+              bench_command(),
           }};
 }
 

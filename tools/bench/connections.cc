@@ -1,0 +1,130 @@
+#include "tools/bench/connections.h"
+
+#include <bloomgrid/error.h>
+#include <fmt/core.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstring>
+#include <memory>
+
+#include "common/base/units.h"
+#include "common/net/address.h"
+
+namespace bloomgrid::bench {
+namespace {
+
+constexpr std::size_t kInboxBytes = std::size_t{256} << 10;
+
+using AddressList = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
+
+AddressList resolve(const std::string& address) {
+  const net::Address peer = net::Address::parse(address);
+  const addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int status =
+      getaddrinfo(peer.host.c_str(), std::to_string(peer.port).c_str(), &hints, &found);
+  if (status != 0) {
+    throw Error(ErrorCode::kUnavailable,
+                fmt::format("cannot resolve {}: {}", quote(address), gai_strerror(status)));
+  }
+  return {found, freeaddrinfo};
+}
+
+}  // namespace
+
+Connections::Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Connections::Connections(const std::string& address, std::size_t count,
+                         std::chrono::milliseconds timeout)
+    : address_(address),
+      timeout_(timeout),
+      poller_(epoll_create1(EPOLL_CLOEXEC)),
+      events_(count),
+      inbox_(kInboxBytes) {
+  const AddressList candidates = resolve(address);
+  for (std::size_t connection = 0; connection < count; ++connection) {
+    links_.push_back({.socket = connect(candidates.get())});
+    watch(EPOLL_CTL_ADD, connection);
+  }
+}
+
+Connections::Descriptor Connections::connect(const addrinfo* candidates) const {
+  const int on = 1;
+  const timeval limit = {timeout_.count() / 1000, timeout_.count() % 1000 * 1000};
+  int failure = 0;
+  for (const addrinfo* peer = candidates; peer != nullptr; peer = peer->ai_next) {
+    Descriptor socket(::socket(peer->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (socket.get() >= 0 &&
+        setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+        setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+        ::connect(socket.get(), peer->ai_addr, peer->ai_addrlen) == 0) {
+      return socket;
+    }
+    failure = errno == EINPROGRESS ? ETIMEDOUT : errno;
+  }
+  fail(std::strerror(failure));
+}
+
+void Connections::flush(std::size_t connection) {
+  Link& link = links_[connection];
+  const ssize_t sent = send(link.socket.get(), link.outbox.data() + link.sent,
+                            link.outbox.size() - link.sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && errno != EAGAIN) fail(std::strerror(errno));
+  link.sent += std::max<ssize_t>(sent, 0);
+  // Moving the rest up only once it is the smaller part keeps the cost linear.
+  if (link.sent >= link.outbox.size() / 2) link.outbox.erase(0, std::exchange(link.sent, 0));
+  if (link.awaits_room == link.outbox.empty()) {
+    link.awaits_room = !link.outbox.empty();
+    watch(EPOLL_CTL_MOD, connection);
+  }
+}
+
+Connections::Received Connections::receive() {
+  while (true) {
+    while (next_event_ == event_count_) wait();
+    const epoll_event event = events_[next_event_++];
+    const std::size_t connection = event.data.u64;
+    if ((event.events & ~EPOLLOUT) == 0) {
+      flush(connection);
+      continue;
+    }
+    const ssize_t size =
+        recv(links_[connection].socket.get(), inbox_.data(), inbox_.size(), MSG_DONTWAIT);
+    if (size > 0) return {connection, {inbox_.data(), static_cast<std::size_t>(size)}};
+    if (size == 0) fail("it closed the connection");
+    if (errno != EAGAIN) fail(std::strerror(errno));
+  }
+}
+
+void Connections::watch(int operation, std::size_t connection) {
+  const Link& link = links_[connection];
+  epoll_event event = {.events = link.awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN,
+                       .data = {.u64 = connection}};
+  if (epoll_ctl(poller_.get(), operation, link.socket.get(), &event) != 0) {
+    fail(std::strerror(errno));
+  }
+}
+
+void Connections::wait() {
+  const auto milliseconds = static_cast<int>(std::min<std::int64_t>(timeout_.count(), INT_MAX));
+  const int count =
+      epoll_wait(poller_.get(), events_.data(), static_cast<int>(events_.size()), milliseconds);
+  if (count == 0) fail(fmt::format("no answer within {} ms", milliseconds));
+  if (count < 0 && errno != EINTR) fail(std::strerror(errno));
+  next_event_ = 0;
+  event_count_ = std::max(count, 0);
+}
+
+void Connections::fail(std::string_view cause) const {
+  throw Error(ErrorCode::kUnavailable,
+              fmt::format("cannot reach the server at {}: {}", quote(address_), cause));
+}
+
+}  // namespace bloomgrid::bench

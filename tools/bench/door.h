@@ -1,0 +1,59 @@
+#pragma once
+
+#include <bloomgrid/filter_spec.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tools/bench/request.h"
+
+namespace bloomgrid::bench {
+
+// How keys travel to the server.
+struct Traffic {
+  std::uint32_t batch = 1000;  // keys in a request
+  std::uint32_t connections = 4;
+  std::uint32_t pipeline = 1;  // requests in flight on a connection
+  std::size_t key_bytes = kPhoneNumberBytes;
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);  // for any sign of the server
+
+  friend bool operator==(const Traffic&, const Traffic&) = default;
+};
+
+// The next answers on one connection, in the order of its keys: 1 for "new" to an add or "maybe"
+// to a lookup, else 0. They may begin and end anywhere within a request.
+struct Arrival {
+  std::size_t connection;
+  std::span<const std::uint8_t> answers;
+};
+
+// One filter on a server, through one protocol. A door only encodes, carries and decodes: what to
+// send and when, timing and checking are the driver's. Every failure is thrown as an Error.
+class Door {
+ public:
+  virtual ~Door() = default;
+
+  // Fails if the name is taken.
+  virtual void create(const std::string& name, const FilterSpec& spec) = 0;
+  // Also with requests in flight, and after a failure.
+  virtual void drop() = 0;
+
+  // Returns without waiting for the server.
+  virtual void send(std::size_t connection, std::span<const Request> requests) = 0;
+  // Waits for the server; some request must be in flight. Valid until the next receive().
+  virtual Arrival receive() = 0;
+};
+
+// To any server that has RedisBloom's commands, at HOST:PORT. They cannot choose a layout.
+std::unique_ptr<Door> open_resp_door(const std::string& address, const Traffic& traffic);
+
+// Through the SDK, with a client for each connection.
+std::unique_ptr<Door> open_sdk_door(const std::vector<std::string>& servers,
+                                    const Traffic& traffic);
+
+}  // namespace bloomgrid::bench

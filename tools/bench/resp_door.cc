@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include "tools/bench/connections.h"
+#include "tools/bench/door.h"
+#include "tools/bench/resp_scanner.h"
+
+namespace bloomgrid::bench {
+namespace {
+
+std::string bulk(std::string_view text) { return fmt::format("${}\r\n{}\r\n", text.size(), text); }
+
+// A command on one filter with placeholders for its keys: a request is a copy with digits written
+// in.
+class CommandForm {
+ public:
+  CommandForm(std::string_view for_one, std::string_view for_many, std::size_t key_bytes)
+      : for_one_(for_one),
+        for_many_(for_many),
+        placeholder_(bulk(std::string(key_bytes, kKeyPadding))) {}
+
+  void append(std::string_view filter, Request request, KeyWriter& writer, std::string& out) {
+    if (request.count != key_count_) reshape(filter, request.count);
+    const std::size_t start = out.size();
+    out += text_;
+    write_keys(request, writer, &out[start + first_key_], placeholder_.size());
+  }
+
+ private:
+  void reshape(std::string_view filter, std::uint32_t key_count) {
+    key_count_ = key_count;
+    text_ = fmt::format("*{}\r\n{}{}", key_count + 2, bulk(key_count == 1 ? for_one_ : for_many_),
+                        bulk(filter));
+    first_key_ = text_.size() + placeholder_.find(kKeyPadding);
+    for (std::uint32_t i = 0; i < key_count; ++i) text_ += placeholder_;
+  }
+
+  std::string_view for_one_;
+  std::string_view for_many_;
+  std::string placeholder_;
+  std::uint32_t key_count_ = 0;
+  std::string text_;
+  std::size_t first_key_ = 0;
+};
+
+class RespDoor final : public Door {
+ public:
+  RespDoor(const std::string& address, const Traffic& traffic)
+      : connections_(address, traffic.connections, traffic.timeout),
+        scanners_(traffic.connections),
+        writer_(traffic.key_bytes),
+        add_("BF.ADD", "BF.MADD", traffic.key_bytes),
+        lookup_("BF.EXISTS", "BF.MEXISTS", traffic.key_bytes) {}
+
+  void create(const std::string& name, const FilterSpec& spec) override {
+    name_ = name;
+    call({"BF.RESERVE", name, fmt::format("{}", spec.error_rate), std::to_string(spec.capacity)});
+  }
+
+  void drop() override {
+    // An add that came after the DEL would make the filter anew.
+    abandon_requests();
+    call({"DEL", name_});
+  }
+
+  void send(std::size_t connection, std::span<const Request> requests) override {
+    for (const Request& request : requests) {
+      CommandForm& form = request.operation == Operation::kAdd ? add_ : lookup_;
+      form.append(name_, request, writer_, connections_.outbox(connection));
+    }
+    connections_.flush(connection);
+  }
+
+  Arrival receive() override {
+    const auto [connection, bytes] = connections_.receive();
+    scanners_[connection].scan(bytes, answers_);
+    return {connection, answers_};
+  }
+
+ private:
+  void post(std::size_t connection, std::initializer_list<std::string_view> words) {
+    std::string& out = connections_.outbox(connection);
+    out += fmt::format("*{}\r\n", words.size());
+    for (const std::string_view word : words) out += bulk(word);
+    connections_.flush(connection);
+  }
+
+  // Waits for the reply. Nothing else may be in flight.
+  void call(std::initializer_list<std::string_view> words) {
+    post(0, words);
+    while (receive().answers.empty()) {
+    }
+  }
+
+  // Waits until the server is done with all that was sent, and ignores what it says.
+  void abandon_requests() {
+    constexpr std::string_view kPong = "+PONG\r\n";
+    std::vector<std::string> tails(scanners_.size());
+    for (std::size_t connection = 0; connection < tails.size(); ++connection) {
+      post(connection, {"PING"});
+      scanners_[connection] = {};
+    }
+    for (std::size_t busy = tails.size(); busy > 0;) {
+      const auto [connection, bytes] = connections_.receive();
+      std::string& tail = tails[connection];
+      tail += bytes;
+      if (tail.size() > kPong.size()) tail.erase(0, tail.size() - kPong.size());
+      if (tail == kPong) --busy;
+    }
+  }
+
+  Connections connections_;
+  std::vector<RespScanner> scanners_;  // by connection
+  KeyWriter writer_;
+  CommandForm add_;
+  CommandForm lookup_;
+  std::string name_;
+  std::vector<std::uint8_t> answers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Door> open_resp_door(const std::string& address, const Traffic& traffic) {
+  return std::make_unique<RespDoor>(address, traffic);
+}
+
+}  // namespace bloomgrid::bench

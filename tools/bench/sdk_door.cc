@@ -1,0 +1,91 @@
+#include <bloomgrid/client.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "tools/bench/door.h"
+
+namespace bloomgrid::bench {
+namespace {
+
+class SdkDoor final : public Door {
+ public:
+  SdkDoor(const std::vector<std::string>& servers, const Traffic& traffic)
+      : key_bytes_(traffic.key_bytes), writer_(traffic.key_bytes) {
+    for (std::uint32_t i = 0; i < traffic.connections; ++i) {
+      clients_.emplace_back(ClientOptions{.servers = servers, .timeout = traffic.timeout});
+    }
+  }
+
+  void create(const std::string& name, const FilterSpec& spec) override {
+    name_ = name;
+    filters_.push_back(clients_.front().create(name, spec));
+  }
+
+  void drop() override { filters_.front().drop(); }
+
+  void send(std::size_t connection, std::span<const Request> requests) override {
+    // Not in create(), which must not fail once the filter exists.
+    while (filters_.size() < clients_.size()) {
+      filters_.push_back(clients_[filters_.size()].open(name_));
+    }
+    const Filter& filter = filters_[connection];
+    for (const Request& request : requests) {
+      const std::span keys = render(request);
+      in_flight_.push_back({connection, request.operation == Operation::kAdd
+                                            ? filter.add_batch(keys)
+                                            : filter.contains_batch(keys)});
+    }
+  }
+
+  // Futures can only be awaited one by one, so a call that overtakes an older one is timed as if
+  // it had not.
+  Arrival receive() override {
+    Call call = std::move(in_flight_.front());
+    in_flight_.pop_front();
+    const Answers answers = call.answers.get();
+    if (answers.error) throw Error(*answers.error);
+    answers_.resize(answers.keys.size());
+    std::ranges::transform(answers.keys, answers_.begin(), [](Answer answer) {
+      return answer != Answer::kAbsent && answer != Answer::kSeen;
+    });
+    return {call.connection, answers_};
+  }
+
+ private:
+  struct Call {
+    std::size_t connection;
+    std::future<Answers> answers;
+  };
+
+  std::span<const std::string_view> render(Request request) {
+    if (keys_.size() < request.count) {
+      text_.assign(request.count * key_bytes_, kKeyPadding);
+      keys_.clear();
+      for (std::size_t at = 0; at < text_.size(); at += key_bytes_) {
+        keys_.emplace_back(&text_[at], key_bytes_);
+      }
+    }
+    write_keys(request, writer_, text_.data(), key_bytes_);
+    return std::span(keys_).first(request.count);
+  }
+
+  std::size_t key_bytes_;
+  KeyWriter writer_;
+  std::string text_;
+  std::vector<std::string_view> keys_;  // into text_
+  std::string name_;
+  std::vector<Client> clients_;  // by connection
+  std::vector<Filter> filters_;  // likewise
+  std::deque<Call> in_flight_;   // oldest first
+  std::vector<std::uint8_t> answers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Door> open_sdk_door(const std::vector<std::string>& servers,
+                                    const Traffic& traffic) {
+  return std::make_unique<SdkDoor>(servers, traffic);
+}
+
+}  // namespace bloomgrid::bench
