@@ -139,7 +139,7 @@ void Holdings::make(const OpenPartitions& change, const Logger& log) {
   filters_.emplace(change.filter, filter);
 }
 
-void Holdings::make(const ClosePartitions& change, const Logger& log) {
+void Holdings::make(const ClosePartitions& change, const Logger& log) const {
   const auto filter = find(change.filter);
   if (!filter) return;
   check_partitions(filter->bits.plan(), change.partitions);
@@ -174,7 +174,7 @@ void Holdings::make(const SetRoles& change, const Logger& log) {
   roles_ = change.encoded;
 }
 
-void Holdings::make(const AddKeys& change, const Logger& log) {
+void Holdings::make(const AddKeys& change, const Logger& log) const {
   const auto filter = find(change.filter);
   if (!filter) throw Error(ErrorCode::kDamaged, "the log adds keys to a filter that is missing");
   const std::lock_guard lock(filter->writing);

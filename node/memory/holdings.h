@@ -70,10 +70,10 @@ class Holdings {
   // Appends a change that has been made, or recalls where it was appended.
   using Logger = std::function<LogPosition()>;
   void make(const OpenPartitions& change, const Logger& log);
-  void make(const ClosePartitions& change, const Logger& log);
+  void make(const ClosePartitions& change, const Logger& log) const;
   void make(const DropFilter& change, const Logger& log);
   void make(const SetRoles& change, const Logger& log);
-  void make(const AddKeys& change, const Logger& log);
+  void make(const AddKeys& change, const Logger& log) const;
   void make_and_append(const LogRecord& record);
   void append_keys(HeldFilter& filter, AddKeys& change);
 

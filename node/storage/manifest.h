@@ -38,8 +38,9 @@ struct StoredFilter {
   // Null if there is no such layer.
   [[nodiscard]] const StoredLayer* find(std::uint32_t partition, std::uint32_t index) const {
     const auto place = [](const StoredLayer& it) { return std::pair(it.partition, it.index); };
-    const auto found = std::ranges::equal_range(layers, std::pair(partition, index), {}, place);
-    return found.empty() ? nullptr : &found.front();
+    const std::pair wanted(partition, index);
+    const auto found = std::ranges::lower_bound(layers, wanted, {}, place);
+    return found != layers.end() && place(*found) == wanted ? &*found : nullptr;
   }
   friend bool operator==(const StoredFilter&, const StoredFilter&) = default;
 };
@@ -61,8 +62,8 @@ struct Manifest {
 
   // Null if there is no such filter.
   [[nodiscard]] const StoredFilter* find(FilterId id) const {
-    const auto found = std::ranges::equal_range(filters, id, {}, &StoredFilter::id);
-    return found.empty() ? nullptr : &found.front();
+    const auto found = std::ranges::lower_bound(filters, id, {}, &StoredFilter::id);
+    return found != filters.end() && found->id == id ? &*found : nullptr;
   }
 };
 
