@@ -13,6 +13,11 @@ bloomgrid_library(embedded_store
   PUBLIC bloomgrid::cluster_control
   PRIVATE bloomgrid::rocks_util bloomgrid::net PkgConfig::rocksdb)
 
+bloomgrid_library(etcd_store
+  SOURCES control/etcd_gateway.cc control/etcd_json.cc control/etcd_store.cc control/etcd_watch.cc
+  PUBLIC bloomgrid::net
+  PRIVATE bloomgrid::http_client bloomgrid::log Boost::json)
+
 bloomgrid_library(cluster_rpc
   SOURCES rpc/node_codec.cc rpc/node_rpc.cc
   PUBLIC bloomgrid::cluster_control bloomgrid::net

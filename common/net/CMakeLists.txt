@@ -4,3 +4,4 @@ bloomgrid_library(net
   PRIVATE Boost::headers)
 
 bloomgrid_library(http SOURCES http_server.cc PUBLIC bloomgrid::net PRIVATE Boost::headers)
+bloomgrid_library(http_client SOURCES http_client.cc PUBLIC bloomgrid::net PRIVATE Boost::headers)

@@ -1,0 +1,161 @@
+#include "cluster/control/etcd_store.h"
+
+#include <map>
+#include <ranges>
+
+#include "cluster/control/etcd_watch.h"
+#include "common/base/gather.h"
+#include "common/base/units.h"
+
+namespace bloomgrid::cluster {
+namespace etcd {
+namespace {
+
+constexpr int kKeysPerPage = 2000;
+
+using LeaseId = std::int64_t;
+
+json::object put(const std::string& key, std::string_view value, LeaseId lease = 0) {
+  return {{"request_put", json::object{{"key", encode_key(key)},
+                                       {"value", encode_bytes(value)},
+                                       {"lease", std::to_string(lease)}}}};
+}
+
+json::object erase(const std::string& key) {
+  return {{"request_delete_range", json::object{{"key", encode_key(key)}}}};
+}
+
+class EtcdStore final : public Store {
+ public:
+  EtcdStore(net::Loop& loop, const std::vector<net::Address>& endpoints)
+      : loop_(loop), gateway_(loop, endpoints) {}
+
+  void get(const std::string& key, Callback<std::optional<Entry>> done) override {
+    read_key(key, read_entry, std::move(done));
+  }
+
+  void list(const std::string& prefix, Callback<std::vector<Entry>> done) override {
+    json::object request = key_range(prefix);
+    request["limit"] = kKeysPerPage;
+    read_pages(std::make_shared<Listing>(Listing{.request = std::move(request)}), std::move(done));
+  }
+
+  void commit(Transaction transaction, Callback<std::optional<Revision>> done) override {
+    json::array writes;
+    for (const auto& [key, value] : transaction.writes) {
+      writes.push_back(value ? put(key, *value) : erase(key));
+    }
+    write_if(transaction.guard_key, transaction.guard_revision, std::move(writes), std::move(done));
+  }
+
+  // The key lives on its holder's lease, by which the holder knows it.
+  void claim(const std::string& key, std::chrono::seconds ttl, Callback<bool> done) override {
+    const auto decide = [=, this](std::optional<LeaseId> holder) {
+      if (!holder) return take(key, ttl, done);
+      if (*holder != leases_[key]) return done(false);
+      const auto alive = [](const json::value& reply) { return number(reply, "TTL") > 0; };
+      gateway_.call(Gateway::kKeepAlive, {{"ID", std::to_string(*holder)}}, alive, done);
+    };
+    const auto lease_of = [](const json::value& entry) { return number(entry, "lease"); };
+    read_key(key, lease_of, or_fail<std::optional<LeaseId>>(done, decide));
+  }
+
+  void watch(Watcher watcher) override {
+    watches_.emplace_back(loop_, gateway_, std::move(watcher));
+  }
+
+ private:
+  struct Listing {
+    json::object request;  // for the next page
+    std::vector<Entry> entries;
+  };
+
+  struct Page {
+    std::vector<Entry> entries;
+    Revision revision = 0;
+    bool more = false;
+  };
+
+  template <typename T, typename Read>
+  void read_key(const std::string& key, Read read, Callback<std::optional<T>> done) {
+    const auto read_if_found = [read](const json::value& reply) {
+      const json::array& found = items(reply, "kvs");
+      return found.empty() ? std::nullopt : std::optional<T>(read(found.front()));
+    };
+    gateway_.call(Gateway::kRange, {{"key", encode_key(key)}}, read_if_found, std::move(done));
+  }
+
+  void read_pages(const std::shared_ptr<Listing>& listing, Callback<std::vector<Entry>> done) {
+    const auto read = [](const json::value& reply) {
+      Page page{.revision = header_revision(reply), .more = flag(reply, "more")};
+      for (const json::value& item : items(reply, "kvs")) page.entries.push_back(read_entry(item));
+      return page;
+    };
+    const auto append = [=, this](Page page) {
+      std::ranges::move(page.entries, std::back_inserter(listing->entries));
+      if (!page.more || page.entries.empty()) return done(std::move(listing->entries));
+      listing->request["key"] = encode_key(listing->entries.back().key + '\0');
+      listing->request.emplace("revision", std::to_string(page.revision));  // keeps the first's
+      read_pages(listing, done);
+    };
+    gateway_.call(Gateway::kRange, listing->request, read, or_fail<Page>(done, append));
+  }
+
+  // etcd ignores a field that it does not know, so a slip here would write unconditionally.
+  void write_if(const std::string& key, Revision revision, json::array writes,
+                Callback<std::optional<Revision>> done) {
+    json::array guards;
+    guards.push_back(json::object{{"key", encode_key(key)},
+                                  {"target", "MOD"},
+                                  {"result", "EQUAL"},
+                                  {"mod_revision", std::to_string(revision)}});
+    const auto read = [](const json::value& reply) {
+      return flag(reply, "succeeded") ? std::optional(header_revision(reply)) : std::nullopt;
+    };
+    gateway_.call(Gateway::kTxn, {{"compare", std::move(guards)}, {"success", std::move(writes)}},
+                  read, std::move(done));
+  }
+
+  void take(const std::string& key, std::chrono::seconds ttl, const Callback<bool>& done) {
+    const auto write_key = [=, this](LeaseId lease) {
+      leases_[key] = lease;  // first, since the write may succeed unheard
+      json::array writes;
+      writes.push_back(put(key, "", lease));
+      write_if(key, 0, std::move(writes),
+               or_fail<std::optional<Revision>>(done, [done](auto it) { done(it.has_value()); }));
+    };
+    const auto read = [](const json::value& reply) { return number(reply, "ID"); };
+    gateway_.call(Gateway::kGrant, {{"TTL", ttl.count()}}, read, or_fail<LeaseId>(done, write_key));
+  }
+
+  net::Loop& loop_;
+  Gateway gateway_;
+  std::map<std::string, std::optional<LeaseId>> leases_;
+  std::deque<Watch> watches_;
+};
+
+}  // namespace
+}  // namespace etcd
+
+std::vector<net::Address> parse_etcd_endpoints(std::string_view list) {
+  constexpr std::string_view kScheme = "http://";
+  std::vector<net::Address> endpoints;
+  for (const auto part : std::views::split(list, ',')) {
+    std::string_view url(part.begin(), part.end());
+    if (url.starts_with(kScheme)) url.remove_prefix(kScheme.size());
+    if (url.find("://") != std::string_view::npos) {
+      throw Error(ErrorCode::kInvalid, "etcd is reached only over http://, not " + quote(url));
+    }
+    if (url.ends_with('/')) url.remove_suffix(1);
+    endpoints.push_back(net::Address::parse(url));
+  }
+  if (endpoints.empty()) throw Error(ErrorCode::kInvalid, "give at least one http://HOST:PORT");
+  return endpoints;
+}
+
+std::unique_ptr<Store> connect_to_etcd(net::Loop& loop,
+                                       const std::vector<net::Address>& endpoints) {
+  return std::make_unique<etcd::EtcdStore>(loop, endpoints);
+}
+
+}  // namespace bloomgrid::cluster
