@@ -10,11 +10,12 @@ set_source_files_properties(command.cc PROPERTIES
 
 add_executable(bloomgrid
   bench_command.cc
+  cluster_command.cc
   filter_commands.cc
   key_commands.cc
   main.cc
   plan_command.cc
-  serve_command.cc
+  server_commands.cc
 )
 target_link_libraries(bloomgrid PRIVATE
   bloomgrid::bench

@@ -5,7 +5,16 @@
 // Every command of the binary. main.cc lists them in the order of --help.
 namespace bloomgrid::tools {
 
+// Thrown by a command that has printed its result, and whose exit status is part of that result.
+struct ExitWith : std::exception {
+  explicit ExitWith(int code) : status(code) {}
+  int status;
+};
+
 Command serve_command();
+Command node_command();
+Command router_command();
+Command cluster_command();
 Command plan_command();
 Command create_command();
 Command add_command();

@@ -22,6 +22,9 @@ Command program() {
 Run 'bloomgrid COMMAND --help' for a command's flags.)",
           .subcommands = {
               serve_command(),
+              node_command(),
+              router_command(),
+              cluster_command(),
               plan_command(),
               create_command(),
               add_command(),
@@ -43,6 +46,8 @@ int run(std::span<char* const> arguments) {
     failure = kExitFailed;
     work();
     return 0;
+  } catch (const ExitWith& exit) {
+    return exit.status;
   } catch (const OutputClosed&) {
     return kExitOutputClosed;
   } catch (const std::exception& error) {

@@ -1,5 +1,6 @@
 bloomgrid_library(server
-  SOURCES host.cc hosted_node.cc hosted_router.cc machine.cc serve.cc serve_folder.cc
-  PUBLIC bloomgrid::base
+  SOURCES damaged_folder.cc host.cc hosted_node.cc hosted_router.cc machine.cc run_node.cc
+          run_router.cc serve.cc serve_folder.cc
+  PUBLIC bloomgrid::etcd_store
   PRIVATE bloomgrid::cluster_rpc bloomgrid::embedded_store bloomgrid::http bloomgrid::log
           bloomgrid::node bloomgrid::node_storage bloomgrid::router_doors)

@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr unsigned kMostNodes = 64;
+constexpr std::string_view kCatalog = "catalog";
 
 [[noreturn]] void refuse(const fs::path& folder, ErrorCode code, std::string_view cause) {
   throw Error(code, fmt::format("the data folder {} {}", quote(folder.native()), cause));
@@ -49,10 +50,7 @@ ServeFolder::Lock::Lock(const fs::path& folder) {
 ServeFolder::Lock::~Lock() { close(descriptor_); }
 
 ServeFolder::ServeFolder(const fs::path& path, std::optional<unsigned> nodes)
-    : path_(checked(path, nodes)),
-      lock_(path),
-      store_(path / "catalog"),
-      nodes_(nodes.value_or(1)) {
+    : path_(checked(path, nodes)), lock_(path), store_(path / kCatalog), nodes_(nodes.value_or(1)) {
   const cluster::KeySpace contents = store_.snapshot();
   for (const cluster::Entry& entry : contents.list(cluster::kFiltersPrefix)) {
     const cluster::Binding binding = cluster::decode_binding(entry.value);
@@ -74,6 +72,14 @@ ServeFolder::ServeFolder(const fs::path& path, std::optional<unsigned> nodes)
       refuse_as_damaged(node_path(index).filename().native() + " is missing");
     }
   }
+}
+
+bool ServeFolder::claims(const fs::path& path) {
+  std::error_code unreadable;
+  const fs::path real = fs::canonical(path, unreadable);
+  return fs::exists(path / kCatalog, unreadable) ||
+         (real.filename().native().starts_with("node-") &&
+          fs::exists(real.parent_path() / kCatalog / "CURRENT", unreadable));
 }
 
 fs::path ServeFolder::node_path(unsigned index) const {

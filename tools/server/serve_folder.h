@@ -17,6 +17,9 @@ class ServeFolder {
   // number of nodes than `nodes`, and kDamaged if a node's folder is missing.
   ServeFolder(const std::filesystem::path& path, std::optional<unsigned> nodes);
 
+  // Whether `path` is such a folder, or that of one of its nodes.
+  static bool claims(const std::filesystem::path& path);
+
   [[nodiscard]] cluster::EmbeddedStore& store() { return store_; }
   // As the folder was found; it has no map if it is new.
   [[nodiscard]] const cluster::Members::StoredMap& map() const { return map_; }

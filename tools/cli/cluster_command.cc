@@ -1,0 +1,139 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "common/base/units.h"
+#include "tools/cli/client_flags.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/json.h"
+#include "tools/cli/numbers.h"
+#include "tools/cli/output.h"
+
+namespace bloomgrid::tools {
+namespace {
+
+constexpr int kExitDegraded = 3;
+constexpr int kExitUnavailable = 4;
+constexpr std::uint32_t kMostReplicas = 9;
+
+// Of an enumerator, by its number. A newer server may send one that is not known here.
+std::string name_among(std::initializer_list<const char*> names, auto value) {
+  const auto index = static_cast<std::size_t>(value);
+  return index < names.size() ? names.begin()[index] : "unknown";
+}
+
+std::string name_of(Health health) {
+  return name_among({"healthy", "degraded", "unavailable"}, health);
+}
+
+std::string name_of(NodeState state) {
+  return name_among({"up", "catching-up", "failing", "down", "spare"}, state);
+}
+
+boost::json::object status_json(const ClusterStatus& status) {
+  boost::json::array nodes;
+  for (const NodeStatus& node : status.nodes) {
+    nodes.push_back(boost::json::object{{"id", fmt::format("{:016x}", node.id)},
+                                        {"address", node.address},
+                                        {"zone", node.zone},
+                                        {"state", name_of(node.state)},
+                                        {"detail", node.detail},
+                                        {"slots", node.slots},
+                                        {"primaries", node.primaries},
+                                        {"wanted_slots", node.wanted_slots},
+                                        {"memory_used", node.memory_used},
+                                        {"memory_limit", node.memory_limit},
+                                        {"disk_used", node.disk_used},
+                                        {"version", node.version}});
+  }
+  return {{"health", name_of(status.health)},
+          {"reason", status.reason},
+          {"epoch", status.epoch},
+          {"replicas", status.replicas},
+          {"nodes", std::move(nodes)}};
+}
+
+void print_status(const ClusterStatus& status) {
+  Table table = {{"ADDRESS", "ZONE", "STATE", "SLOTS", "PRIMARY", "MEMORY", "DISK", "VERSION"}};
+  std::string details;
+  for (const NodeStatus& node : status.nodes) {
+    const auto if_known = [&](const std::string& text) {
+      return node.state == NodeState::kDown ? "-" : text;
+    };
+    table.push_back(
+        {node.address, node.zone.empty() ? "-" : node.zone, name_of(node.state),
+         fmt::format("{}/{}", node.slots, node.wanted_slots), std::to_string(node.primaries),
+         if_known(format_bytes(node.memory_used) + " of " + format_bytes(node.memory_limit)),
+         if_known(format_bytes(node.disk_used)), if_known(node.version)});
+    if (!node.detail.empty()) details += fmt::format("{}: {}\n", node.address, node.detail);
+  }
+  if (!status.nodes.empty()) print_table(table);
+  print(fmt::format("{}{}: {}\n", details, name_of(status.health), status.reason));
+}
+
+void show_status(const ClientSettings& settings) {
+  const ClusterStatus status = Client(settings.connection).cluster_status();
+  settings.json ? print(json_line(status_json(status))) : print_status(status);
+  if (status.health == Health::kHealthy) return;
+  throw ExitWith(status.health == Health::kDegraded ? kExitDegraded : kExitUnavailable);
+}
+
+Command status_command() {
+  auto settings = std::make_shared<ClientSettings>();
+  return {.name = "status",
+          .summary = "Show each node, and whether the cluster is healthy",
+          .details = R"(Exit status:
+  0  healthy: every slot has all its replicas in sync
+  3  degraded: every key can be added and looked up, with less redundancy than wanted
+  4  unavailable: some keys cannot be added, or cannot be looked up
+  1  no router gave a verdict)",
+          .flags = client_flags(*settings),
+          .run = [settings] { show_status(*settings); }};
+}
+
+struct InitOptions {
+  ClusterSpec spec;
+  ClientSettings client;
+};
+
+void init(const InitOptions& options) {
+  const Client client(options.client.connection);
+  client.init_cluster(options.spec);
+  const ClusterStatus status = client.cluster_status();
+  if (options.client.json) {
+    return print(json_line({{"nodes", status.nodes.size()}, {"replicas", status.replicas}}));
+  }
+  print(fmt::format("initialised a cluster of {}, with {} of each key\n",
+                    count_of(status.nodes.size(), "node"), count_of(status.replicas, "replica")));
+}
+
+Command init_command() {
+  auto options = std::make_shared<InitOptions>();
+  const auto parse_seconds = [](std::string_view text) {
+    return std::chrono::ceil<std::chrono::seconds>(parse_duration(text));
+  };
+  const Flags own = {
+      option("--replicas", "N", "Copies of each key (default 3, or the number of nodes if less)",
+             options->spec.replicas, parse_bounded<std::uint32_t, 1, kMostReplicas>),
+      option("--replace-after", "TIME",
+             "How long a node may stay away before others take over its slots (default 10m)",
+             options->spec.replace_after, parse_seconds)};
+  return {.name = "init",
+          .summary = "Make a cluster of the nodes that are running",
+          .details = R"(Example:
+  bloomgrid cluster init --replicas 3
+
+Run it once, when 'bloomgrid cluster status' lists every node. A node that starts later is a spare.)",
+          .flags = join({own, client_flags(options->client)}),
+          .run = [options] { init(*options); }};
+}
+
+}  // namespace
+
+Command cluster_command() {
+  return {.name = "cluster",
+          .summary = "Set up a cluster, or show its state",
+          .subcommands = {init_command(), status_command()}};
+}
+
+}  // namespace bloomgrid::tools

@@ -1,0 +1,125 @@
+// serve, node and router: the commands that run until they are stopped.
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cluster/control/etcd_store.h"
+#include "common/base/units.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/numbers.h"
+#include "tools/server/cluster_processes.h"
+
+namespace bloomgrid::tools {
+namespace {
+
+// Each costs threads and open files, so a slip of the finger is refused.
+constexpr unsigned kMostThreads = 1024;
+constexpr unsigned kMostNodes = 64;
+
+constexpr std::uint32_t kMostWeight = 1000;
+constexpr std::size_t kMostZoneBytes = 63;
+
+Flag port_flag(std::string name, std::string_view clients, std::uint16_t& port) {
+  return option(std::move(name), "PORT",
+                fmt::format("For {} (default {}; 0 takes a free one)", clients, port), port,
+                parse_bounded<std::uint16_t>);
+}
+
+Flags listen_flags(ListenOptions& listen, std::string_view rpc_clients) {
+  return {option("--threads", "N", "Event loops (default: one for each core)", listen.threads,
+                 parse_bounded<unsigned, 1, kMostThreads>),
+          option("--bind", "ADDRESS", fmt::format("Where to listen (default {})", listen.bind),
+                 listen.bind),
+          port_flag("--rpc-port", rpc_clients, listen.rpc_port),
+          port_flag("--http-port", "HTTP", listen.http_port)};
+}
+
+Flags door_flags(ListenOptions& listen) {
+  return join({listen_flags(listen, "this command and the SDK"),
+               {port_flag("--resp-port", "Redis clients", listen.resp_port)}});
+}
+
+Flag data_flag(std::filesystem::path& data) {
+  return required(option("--data", "DIR", "Folder for the filters; made if missing", data));
+}
+
+Flag memory_flag(std::optional<std::uint64_t>& max_memory) {
+  return option("--max-memory", "SIZE",
+                "Limit on all filters' bits, such as 8GiB (default: from the machine or cgroup)",
+                max_memory, parse_bytes);
+}
+
+Flag etcd_flag(std::vector<net::Address>& etcd) {
+  return required(option("--etcd", "URL,...", "Members of etcd, as http://HOST:PORT", etcd,
+                         cluster::parse_etcd_endpoints));
+}
+
+std::string parse_zone(const std::string& zone) {
+  const bool plain = std::ranges::all_of(zone, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  });
+  if (plain && !zone.empty() && zone.size() <= kMostZoneBytes) return zone;
+  throw Error(ErrorCode::kInvalid, fmt::format("{} is not 1 to {} letters, digits, '-', '_' or '.'",
+                                               quote(zone), kMostZoneBytes));
+}
+
+}  // namespace
+
+Command serve_command() {
+  auto options = std::make_shared<ServeOptions>();
+  const Flags storage = {
+      data_flag(options->data),
+      option("--nodes", "N", "Nodes in this process (default: as the folder has, or 1)",
+             options->nodes, parse_bounded<unsigned, 1, kMostNodes>),
+      memory_flag(options->max_memory)};
+  return {.name = "serve",
+          .summary = "Run a server on this machine",
+          .details = R"(Examples:
+  bloomgrid serve --data ./data
+  bloomgrid serve --data ./data --nodes 3 --max-memory 8GiB
+
+Runs until SIGTERM or Ctrl-C, and logs to standard error.)",
+          .flags = join({storage, door_flags(options->listen)}),
+          .run = [options] { serve(*options); }};
+}
+
+Command node_command() {
+  auto options = std::make_shared<NodeOptions>();
+  const Flags own = {
+      data_flag(options->data),
+      etcd_flag(options->etcd),
+      option("--advertise", "HOST:PORT",
+             "Where routers and other nodes reach it (default: --bind and --rpc-port)",
+             options->advertise, net::Address::parse),
+      option("--zone", "NAME", "Replicas go to distinct zones (default: a zone of its own)",
+             options->zone, parse_zone),
+      option("--weight", "N",
+             fmt::format("Its share of the slots, from 1 to {} (default 1)", kMostWeight),
+             options->weight, parse_bounded<std::uint32_t, 1, kMostWeight>),
+      memory_flag(options->max_memory)};
+  return {.name = "node",
+          .summary = "Run one of a cluster's nodes, which hold the filters",
+          .details = R"(Example:
+  bloomgrid node --data ./node1 --etcd http://127.0.0.1:2379 --rpc-port 7401 --http-port 7481
+
+Nodes, routers and etcd may start in any order. Runs until SIGTERM or Ctrl-C, and logs to
+standard error.)",
+          .flags = join({own, listen_flags(options->listen, "routers and other nodes")}),
+          .run = [options] { run_node(*options); }};
+}
+
+Command router_command() {
+  auto options = std::make_shared<RouterOptions>();
+  return {.name = "router",
+          .summary = "Run one of a cluster's routers, which clients connect to",
+          .details = R"(Example:
+  bloomgrid router --etcd http://127.0.0.1:2379
+
+A router stores nothing; run two or more. It runs until SIGTERM or Ctrl-C, and logs to standard
+error.)",
+          .flags = join({{etcd_flag(options->etcd)}, door_flags(options->listen)}),
+          .run = [options] { run_router(*options); }};
+}
+
+}  // namespace bloomgrid::tools

@@ -1,0 +1,26 @@
+#include "cluster/control/etcd_store.h"
+#include "cluster/rpc/node_rpc.h"
+#include "tools/server/cluster_processes.h"
+#include "tools/server/hosted_router.h"
+
+namespace bloomgrid::tools {
+
+void run_router(const RouterOptions& options) {
+  Host host(options.listen.threads);
+  host.serve_http({options.listen.bind, options.listen.http_port});
+  HostedRouter router(host, options.listen);
+  const StopOnExit stop(host);
+
+  std::vector<HostedRouter::Access> access;
+  for (std::size_t index = 0; index < host.loops(); ++index) {
+    net::Loop& loop = host.loop(index);
+    access.push_back(
+        {&host.keep(index, [&] { return cluster::connect_to_etcd(loop, options.etcd); }),
+         &host.keep(index, [&] { return cluster::connect_to_nodes(loop); })});
+  }
+  router.start(access, cluster::Rules{});
+  if (host.wait_until([&] { return router.informed(); })) router.open_doors();
+  host.wait_for_signal();
+}
+
+}  // namespace bloomgrid::tools
