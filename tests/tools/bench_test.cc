@@ -187,7 +187,8 @@ TEST_P(BenchDoor, MeasuresTheErrorRateWithAnyTrafficAndLeavesNothingBehind) {
 }
 
 TEST_P(BenchDoor, DropsItsFilterOnCtrlC) {
-  test::Process bench(command({"--keys", "100M", "--batch", "100", "--pipeline", "500"}));
+  // Too small a filter for a warm-up, so a deep backlog of adds is there from the start.
+  test::Process bench(command({"--capacity", "2k", "--keys", "100M", "--pipeline", "300"}));
   await_adds(bench);
 
   bench.signal(SIGINT);

@@ -7,8 +7,9 @@ server_pids=()
 start_servers() {
   local log=$2/serve.log address=''
   : >"$log"
-  build/bloomgrid serve --data "$1" --nodes 3 --rpc-port 0 --resp-port 0 --http-port 0 \
-    >>"$log" 2>&1 &
+  # Out of reach of Ctrl-C, which would leave its clients waiting; but it never outlives the script.
+  setsid setpriv --pdeathsig KILL build/bloomgrid serve --data "$1" --nodes 3 \
+    --rpc-port 0 --resp-port 0 --http-port 0 >>"$log" 2>&1 &
   server_pids=($!)
   # Or the shell would print a notice when it is killed.
   disown
