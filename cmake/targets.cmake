@@ -31,6 +31,11 @@ function(bloomgrid_library name)
   bloomgrid_limit_includes(bloomgrid_${name})
 endfunction()
 
+# For sources with loops over every key: GCC vectorises little at -O2.
+function(bloomgrid_hot_sources)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+endfunction()
+
 # bloomgrid_test(NAME SOURCES ... LIBRARIES ...) makes NAME_test, and a CTest case per test in it.
 function(bloomgrid_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})

@@ -8,3 +8,4 @@ bloomgrid_library(node
   PUBLIC bloomgrid::cluster_control bloomgrid::node_memory
   PRIVATE bloomgrid::log)
 target_compile_definitions(bloomgrid_node PRIVATE BLOOMGRID_VERSION="${PROJECT_VERSION}")
+bloomgrid_hot_sources(service/adds.cc)

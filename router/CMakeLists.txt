@@ -8,3 +8,5 @@ bloomgrid_library(router_doors
   SOURCES resp/commands.cc resp/parser.cc resp/reply.cc resp/resp_door.cc rpc/rpc_door.cc
   PUBLIC bloomgrid::router bloomgrid::net
   PRIVATE bloomgrid::router_schema)
+
+bloomgrid_hot_sources(core/job.cc resp/parser.cc resp/reply.cc)

@@ -12,11 +12,11 @@ namespace {
 constexpr auto kRecheckInterval = std::chrono::milliseconds(25);
 constexpr auto kPatience = std::chrono::seconds(30);
 
-Verdict verdict_of(Mark mark) {
+constexpr auto kVerdictOf = [](Mark mark) {
   if (mark.is_stored()) return mark.is_new() ? Verdict::kNew : Verdict::kSeen;
   if (mark == Mark::not_held()) return Verdict::kUnknownFilter;
   return mark == Mark::full() ? Verdict::kFull : Verdict::kNoMemory;
-}
+};
 
 class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
  public:
@@ -158,21 +158,24 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
     open_ &= ~reason;
   }
 
+  void write_verdicts(const Decided& decided) {
+    const std::span<const Mark> marks = decided.keys.marks;
+    Verdict* const verdicts = verdicts_.data() + decided.first;
+    const bool all_stored = (in_doubt_ | no_memory_).none();
+    if (all_stored && decided.order.empty())
+      return void(std::ranges::transform(marks, verdicts, kVerdictOf));
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      Verdict verdict = kVerdictOf(marks[i]);
+      const std::uint32_t slot = decided.slot_of(decided.keys.digests[i]);
+      if (marks[i].is_stored() && in_doubt_[slot]) verdict = Verdict::kInDoubt;
+      if (marks[i].is_stored() && no_memory_[slot]) verdict = Verdict::kNoMemory;
+      verdicts[decided.order.empty() ? i : decided.order[i]] = verdict;
+    }
+  }
+
   void finish() {
     scheduler_.cancel(timer_);
-    const bool all_stored = (in_doubt_ | no_memory_).none();
-    for (const Decided& decided : decided_) {
-      for (std::size_t i = 0; i < decided.keys.marks.size(); ++i) {
-        const Mark mark = decided.keys.marks[i];
-        Verdict verdict = verdict_of(mark);
-        if (!all_stored && mark.is_stored()) {
-          const std::uint32_t slot = decided.slot_of(decided.keys.digests[i]);
-          if (in_doubt_[slot]) verdict = Verdict::kInDoubt;
-          if (no_memory_[slot]) verdict = Verdict::kNoMemory;
-        }
-        verdicts_[decided.first + (decided.order.empty() ? i : decided.order[i])] = verdict;
-      }
-    }
+    for (const Decided& decided : decided_) write_verdicts(decided);
     core_.replica()->end_add(admission_.ticket);
     const Epoch epoch = core_.replica()->epoch();
     std::exchange(done_, nullptr)(cluster::Verdicts{epoch, std::move(verdicts_)});

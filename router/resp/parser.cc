@@ -29,6 +29,8 @@ constexpr std::size_t kMostArguments = limits::kKeysPerCall + 16;
              : "a key may have at most " + format_bytes(limits::kKeyBytes));
 }
 
+[[noreturn]] void refuse_marker(char found) { refuse("expected '$', got " + quote({&found, 1})); }
+
 bool is_digit(char c) { return static_cast<unsigned char>(c - '0') <= 9; }
 
 }  // namespace
@@ -98,11 +100,12 @@ bool Parser::parse_arguments() {
   return arguments_.size() == expected_;
 }
 
-inline const char* Parser::parse_length(const char* at, char marker, std::size_t most,
-                                        std::size_t& length) const {
+[[gnu::always_inline]] inline const char* Parser::parse_length(const char* at, char marker,
+                                                               std::size_t most,
+                                                               std::size_t& length) const {
   constexpr std::ptrdiff_t kMostDigits = 10;
   if (at == end_) return nullptr;
-  if (*at != marker) refuse("expected '$', got " + quote({at, 1}));
+  if (*at != marker) refuse_marker(*at);
   const char* const digits = ++at;
   const char* const stop = digits + std::min(end_ - digits, kMostDigits);
   std::size_t value = 0;
