@@ -48,7 +48,9 @@ Status Checkpointer::admit() {
   if (log_.bytes() < refuse_at_bytes_) return Ok{};
   const std::lock_guard lock(mutex_);
   if (!failure_) return Ok{};
-  return Error(ErrorCode::kStorage, std::string("the log is at its limit: ") + failure_->what());
+  const std::string cause = failure_->code() == ErrorCode::kDamaged ? "the data folder is damaged: "
+                                                                    : "the log is at its limit: ";
+  return Error(ErrorCode::kStorage, cause + failure_->what());
 }
 
 void Checkpointer::request(Callback<Ok> done) {
@@ -108,8 +110,9 @@ bool Checkpointer::wait_until_due() {
     Budget next = budget();
     std::unique_lock lock(mutex_);
     if (failure_) {
-      // Refusals take the place of delays, until a retry succeeds.
-      refuse_at_bytes_ = next.limit_bytes(1);
+      // Refusals take the place of delays, until a retry succeeds. A damaged folder will not open
+      // again, so nothing more is acknowledged on it.
+      refuse_at_bytes_ = failure_->code() == ErrorCode::kDamaged ? 0 : next.limit_bytes(1);
       log_.hold_at(GroupLog::kNoLimit);
     } else {
       if (log_.bytes() >= next.start_bytes) return true;

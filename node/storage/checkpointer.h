@@ -25,7 +25,8 @@ class Checkpointer {
   // Gives up a checkpoint that is under way; those who wait for one get kUnavailable.
   ~Checkpointer();
 
-  // Fails with kStorage while checkpoints fail and the log has reached its limit.
+  // Fails with kStorage while checkpoints fail and the log has reached its limit, and at once if
+  // they have found damage.
   [[nodiscard]] Status admit();
   // As Journal::checkpoint.
   void request(Callback<Ok> done);
