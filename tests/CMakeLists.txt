@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(support)
+add_subdirectory(cluster)
 add_subdirectory(cluster/control)
 add_subdirectory(common/filter)
 add_subdirectory(cluster/model)

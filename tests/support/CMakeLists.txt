@@ -8,3 +8,5 @@ add_dependencies(bloomgrid_test_server bloomgrid)
 
 bloomgrid_library(test_etcd SOURCES daemon.cc reserved_port.cc test_etcd.cc
                   PUBLIC bloomgrid::test_process bloomgrid::test_support)
+bloomgrid_library(test_cluster SOURCES test_cluster.cc
+                  PUBLIC bloomgrid::client bloomgrid::test_etcd bloomgrid::test_server)

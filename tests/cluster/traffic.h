@@ -1,0 +1,86 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <mutex>
+#include <thread>
+
+#include "tests/support/test_cluster.h"
+
+namespace bloomgrid::test {
+
+using Keys = std::vector<std::string>;
+
+// Over every slot, and so exact that no false positive hides a lost key.
+inline constexpr FilterSpec kEverywhere{
+    .capacity = 1'000'000, .error_rate = 1e-9, .partitions = 1024};
+
+Keys make_keys(std::string_view prefix, std::size_t count);
+Answers add(const Filter& filter, const Keys& keys);
+Answers check(const Filter& filter, const Keys& keys);
+std::size_t count(const Answers& answers, Answer answer);
+// The error's message, or "".
+std::string failure(const Answers& answers);
+
+// Until stopped, adds keys through one router and at once looks them up through the other, while
+// a second thread looks up older ones. A failed call, or an acknowledged key found absent, fails
+// the test.
+class Traffic {
+ public:
+  Traffic(const TestCluster& cluster, const std::string& filter);
+
+  // Waits until several more adds and lookups have succeeded.
+  void await_progress();
+  // Prints the longest pauses, and returns the keys that were acknowledged.
+  Keys stop();
+
+ private:
+  struct Tally {
+    std::size_t successes = 0;
+    std::chrono::steady_clock::duration longest{};
+  };
+
+  void add_batch();
+  void check_old_keys();
+  Answers timed(Tally& tally, decltype(add) call, const Filter& filter, const Keys& keys);
+  std::jthread repeat(void (Traffic::*step)());
+
+  const Filter writer_;
+  const Filter reader_;
+  std::mutex mutex_;
+  Keys acknowledged_;
+  std::size_t batches_ = 0;
+  std::size_t cursor_ = 0;
+  Tally adds_;
+  Tally lookups_;
+  std::jthread adding_;
+  std::jthread checking_;
+};
+
+// A healthy cluster with the filter "keys". Its logs are printed if the test fails.
+class ClusterTest : public testing::Test {
+ protected:
+  explicit ClusterTest(std::size_t nodes = 3) : cluster(nodes) {}
+
+  void TearDown() override;
+
+  // Starts the cluster, and makes the filter with a few keys in it.
+  Filter start(const ClusterSpec& spec = {}, const FilterSpec& filter = kEverywhere);
+  // Starts the cluster, and traffic that has got going.
+  Traffic& start_traffic(const ClusterSpec& spec = {});
+  // Stops the traffic, once it has got on, and expects each router to find all of its keys.
+  Keys finish_traffic();
+
+  void expect_present(const Keys& keys);
+  // Waits until the controller has taken the node out of every slot.
+  void await_dropped(std::size_t node);
+  // Kills the other two, so that only this node can answer.
+  void leave_only(std::size_t node);
+
+  TestCluster cluster;
+
+ private:
+  std::optional<Traffic> traffic_;
+};
+
+}  // namespace bloomgrid::test
