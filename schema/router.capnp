@@ -17,7 +17,7 @@ interface Router {
   create @1 (timeoutMillis :UInt32, name :Data, id :UInt64, spec :Types.FilterSpec)
       -> (error :Types.Error, filter :FilterRef);
   # The client picks `id` at random, not 0, so that a resent create knows its own work: it fails
-  # with `exists` only if the name is bound to another id.
+  # with `exists` only if the name is bound to a filter that another create made.
 
   open @2 (timeoutMillis :UInt32, name :Data, fresh :Bool)
       -> (error :Types.Error, filter :FilterRef);

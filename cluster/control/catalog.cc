@@ -20,6 +20,15 @@ BindingPtr decode(const Entry& entry) {
       StoredBinding{decode_binding(entry.value), entry.revision});
 }
 
+// An id is never bound twice, for nodes do not open a filter that they have dropped, and a late
+// order to drop it may be on its way. So each attempt draws its own, and half of it recalls the
+// request.
+FilterId draw_id(FilterId request, Scheduler& chance) {
+  return FilterId{raw(request) << 32 | (1 + chance.random() % 0xffffffff)};
+}
+
+bool drawn_for(FilterId request, FilterId id) { return (raw(id) ^ raw(request) << 32) >> 32 == 0; }
+
 Binding dropping(Binding binding) {
   if (binding.id != FilterId{}) binding.retiring.push_back(std::exchange(binding.id, FilterId{}));
   binding.pending = true;
@@ -197,17 +206,18 @@ void Catalog::resolve(const std::string& name, Instant deadline, Callback<Bindin
   }})->run(deadline, or_fail<BindingPtr>(done, confirm_absence));
 }
 
-void Catalog::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
-                     Callback<BindingPtr> done) {
+void Catalog::create(const std::string& name, FilterId request, const FilterSpec& spec,
+                     Instant deadline, Callback<BindingPtr> done) {
   if (name.size() > limits::kNameBytes) return done(name_too_long());
   const Result<FilterPlan> plan = attempt([&] { return plan_filter(spec); });
   if (!plan.ok()) return done(plan.error());
-  const Change::Intent intent{[](const BindingPtr& bound) { return !bound; },
-                              [=](const BindingPtr&, const SlotMap& map) {
-                                return Binding{name, id, *plan, map.seed, true};
-                              }};
+  const Change::Intent intent{
+      [](const BindingPtr& bound) { return !bound; },
+      [=, this](const BindingPtr&, const SlotMap& map) {
+        return Binding{name, draw_id(request, scheduler_), *plan, map.seed, true};
+      }};
   const auto created = [=](const BindingPtr& bound) {
-    if (bound->id == id) return done(bound);
+    if (drawn_for(request, bound->id)) return done(bound);
     done(Error(ErrorCode::kExists, "a filter named " + quote(name) + " exists already"));
   };
   std::make_shared<Change>(*this, name, intent)->run(deadline, or_fail<BindingPtr>(done, created));

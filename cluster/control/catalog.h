@@ -36,9 +36,9 @@ class Catalog {
   // The binding as it was at some moment during the call. Never a pending one.
   void resolve(const std::string& name, Instant deadline, Callback<BindingPtr> done);
 
-  // Fails with kExists if the name is bound to another id than `id`. If a holder has no room, the
-  // filter is taken off all of them again.
-  void create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
+  // Fails with kExists if the name is bound to a filter that was not made for this `request`, a
+  // random number. If a holder has no room, the filter is taken off all of them again.
+  void create(const std::string& name, FilterId request, const FilterSpec& spec, Instant deadline,
               Callback<BindingPtr> done);
   // These do nothing unless the name is still bound to `id`.
   void clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
