@@ -14,14 +14,21 @@ enum class Fence {
   kRefuseOldPrimary,       // a replica refuses adds decided by a primary that has been replaced
   kAnswerOnlyWithPledges,  // a member answers only while all other holders have pledged
   kPledgeOnlyToMembers,    // and a pledge covers only slots where the asker is still a member
+  kCountFromAsking,        // its holder counts its time from when it asked
+  kAllowForDrift,          // and its giver for longer, in case its own clock is the faster
   kWaitAfterRemoval,       // no add is acknowledged while a removed member may hold a pledge
   kWaitAfterStart,         // nor while a pledge from before a restart may be running
   kWaitBeforePromotion,    // nor does a joiner become a member then
   kWaitBeforeDrop,         // nor is a filter cleared or dropped then
   kMembersKnowJoiner,      // a joiner becomes a member only once every member counts it
+  kSourceKnowsMap,         // a node copies only from a source that has its map
+  kRestartJoin,            // a join starts again if its slot changes
+  kSaveBeforeProof,        // what was copied is durable before the node counts as having it
+  kFirstMapFromStore,      // a node that starts takes no role until it has read the store
   kMergeAfterStart,        // a restarted member answers only after merging from the others
   kKeepProvenMember,       // no slot is left with only a member that has yet to merge
   kDistrustOldCopy,        // a last member restored from an old copy answers nothing
+  kOrderUnderOneMap,       // a node carries out a catalog order only under the map that it names
   kAskCatalog,             // a node opens no filter that the catalog has retired
   kDoubtAfterResend,       // a resent add is never told "seen"
 };

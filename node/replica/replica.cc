@@ -36,10 +36,7 @@ void Replica::adopt(const cluster::MapPtr& map) {
     return;
   }
 
-  // Any change to a slot restarts its join.
-  const SlotSet same =
-      map->slots_where([&](const Slot& it) { return it.epoch <= old->map->epoch; });
-  proven_ &= roles.member | (roles.holds & same);
+  proven_ &= provable(old->map->epoch);
 
   for (auto& [id, state] : peers_) {
     const auto peer = roles.peers.find(id);
@@ -54,9 +51,12 @@ void Replica::adopt(const cluster::MapPtr& map) {
   std::erase_if(peers_, [&](const auto& peer) { return !roles.peers.contains(peer.first); });
 }
 
-void Replica::prove(const SlotSet& slots, Epoch since) {
+void Replica::prove(const SlotSet& slots, Epoch since) { proven_ |= slots & provable(since); }
+
+SlotSet Replica::provable(Epoch since) const {
+  if (!rules_.keeps(Fence::kRestartJoin)) return roles_->holds;
   const SlotSet same = roles_->map->slots_where([&](const Slot& it) { return it.epoch <= since; });
-  proven_ |= slots & (roles_->member | (roles_->holds & same));
+  return roles_->member | (roles_->holds & same);
 }
 
 SlotSet Replica::answerable(Instant now) const {
@@ -92,7 +92,8 @@ void Replica::check_source(const cluster::CopyScope& scope) const {
            (map.slots_where([&](const Slot& slot) { return slot.joiner == scope.to; }) & ~proven_) |
            ~roles_->member;
   };
-  if (!roles_ || epoch() < scope.epoch || (scope.slots & unfit()).any()) {
+  const bool behind = epoch() < scope.epoch && rules_.keeps(Fence::kSourceKnowsMap);
+  if (!roles_ || behind || (scope.slots & unfit()).any()) {
     throw Error(ErrorCode::kStale, "the source's view of the slots is another");
   }
 }
@@ -135,9 +136,8 @@ void Replica::take_pledge(NodeId peer, const cluster::Pledge& pledge, Epoch aske
   PeerState& state = peers_[peer];
   state.contact = {.heard = true, .silence = std::min(state.contact.silence, now - asked)};
   // Having told of a newer map since, this node may have let the giver off.
-  if (asked_under == epoch() && asked + rules_.pledge >= state.held.until) {
-    state.held = {pledge.slots, asked + rules_.pledge};
-  }
+  const Instant until = (rules_.keeps(Fence::kCountFromAsking) ? asked : now) + rules_.pledge;
+  if (asked_under == epoch() && until >= state.held.until) state.held = {pledge.slots, until};
 }
 
 void Replica::miss_heartbeat(NodeId peer) { peers_[peer].contact.heard = false; }
@@ -164,7 +164,8 @@ std::map<NodeId, cluster::Contact> Replica::contacts() const {
 }
 
 Instant Replica::pledge_end(Instant from) const {
-  return from + rules_.pledge * (100 + rules_.clock_drift_percent) / 100;
+  const int margin = rules_.keeps(Fence::kAllowForDrift) ? rules_.clock_drift_percent : 0;
+  return from + rules_.pledge * (100 + margin) / 100;
 }
 
 void Replica::hear_epoch(NodeId peer, Epoch epoch, Instant now) {

@@ -96,6 +96,8 @@ class Replica {
     Epoch epoch{};
   };
 
+  // Slots in which it has missed no add since the map of `since`.
+  [[nodiscard]] SlotSet provable(Epoch since) const;
   [[nodiscard]] Instant pledge_end(Instant from) const;
   void hear_epoch(NodeId peer, Epoch epoch, Instant now);
 

@@ -29,6 +29,7 @@ Agent::Agent(Core& core, Scheduler& scheduler, cluster::Store& store, cluster::N
       at_start_{scheduler.random(), core.journal.synced_position()} {}
 
 void Agent::start() {
+  confirmed_ = !core_.rules.keeps(cluster::Fence::kFirstMapFromStore);
   register_self();
   last_tick_ = scheduler_.now();
   tick();

@@ -52,7 +52,9 @@ void CatchUp::save_and_prove() {
     merged_.reset();
     merge_next_group();
   });
-  context_.unsaved ? context_.core.journal.checkpoint(saved) : context_.core.journal.sync(saved);
+  const bool pages =
+      context_.unsaved && context_.core.rules.keeps(cluster::Fence::kSaveBeforeProof);
+  pages ? context_.core.journal.checkpoint(saved) : context_.core.journal.sync(saved);
 }
 
 }  // namespace bloomgrid::node

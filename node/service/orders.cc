@@ -32,7 +32,7 @@ void Orders::carry_out(const cluster::Order& order, Callback<Ok> done) {
 
 void Orders::apply(const cluster::Order& order) {
   const RolesPtr roles = core_.replica()->roles();
-  if (!roles || roles->map->epoch != order.epoch) {
+  if (!roles || (roles->map->epoch != order.epoch && core_.rules.keeps(Fence::kOrderUnderOneMap))) {
     throw Error(ErrorCode::kStale, "a node has another slot map");
   }
   validate(order.plan);
