@@ -16,6 +16,7 @@ enum class Fence {
   kPledgeOnlyToMembers,    // and a pledge covers only slots where the asker is still a member
   kCountFromAsking,        // its holder counts its time from when it asked
   kAllowForDrift,          // and its giver for longer, in case its own clock is the faster
+  kIgnoreOldPledges,       // a pledge given for an earlier spell as a member does not count
   kWaitAfterRemoval,       // no add is acknowledged while a removed member may hold a pledge
   kWaitAfterStart,         // nor while a pledge from before a restart may be running
   kWaitBeforePromotion,    // nor does a joiner become a member then

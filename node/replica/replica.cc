@@ -23,6 +23,10 @@ void Replica::adopt(const cluster::MapPtr& map) {
   const RolesPtr old = std::exchange(roles_, std::make_shared<const Roles>(self_, map));
   const Roles& roles = *roles_;
   quiesced_ = {};
+  member_since_.resize(map->slots.size());
+  for (std::size_t slot = 0; slot < map->slots.size(); ++slot) {
+    if (!old || !old->member[slot]) member_since_[slot] = map->slots[slot].epoch;
+  }
 
   if (!old) {
     if (!rules_.keeps(Fence::kMergeAfterStart)) proven_ = roles.member;
@@ -130,14 +134,19 @@ cluster::Pledge Replica::give_pledge(const cluster::Heartbeat& ask, Instant now)
   return pledge;
 }
 
-void Replica::take_pledge(NodeId peer, const cluster::Pledge& pledge, Epoch asked_under,
-                          Instant asked, Instant now) {
+void Replica::take_pledge(NodeId peer, const cluster::Pledge& pledge, Instant asked, Instant now) {
   hear_epoch(peer, pledge.epoch, now);
   PeerState& state = peers_[peer];
   state.contact = {.heard = true, .silence = std::min(state.contact.silence, now - asked)};
-  // Having told of a newer map since, this node may have let the giver off.
   const Instant until = (rules_.keeps(Fence::kCountFromAsking) ? asked : now) + rules_.pledge;
-  if (asked_under == epoch() && until >= state.held.until) state.held = {pledge.slots, until};
+  if (until < state.held.until) return;
+  state.held = {pledge.slots, until};
+  if (!rules_.keeps(Fence::kIgnoreOldPledges)) return;
+  // The giver is let off a pledge once it hears that this node has seen itself removed.
+  state.held.slots &= roles_->member;
+  for (std::size_t slot = 0; pledge.epoch < epoch() && slot < member_since_.size(); ++slot) {
+    if (pledge.epoch < member_since_[slot]) state.held.slots.reset(slot);
+  }
 }
 
 void Replica::miss_heartbeat(NodeId peer) { peers_[peer].contact.heard = false; }

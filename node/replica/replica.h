@@ -71,8 +71,7 @@ class Replica {
 
   // Heartbeats: the giver's side, then the asker's.
   cluster::Pledge give_pledge(const cluster::Heartbeat& ask, Instant now);
-  void take_pledge(NodeId peer, const cluster::Pledge& pledge, Epoch asked_under, Instant asked,
-                   Instant now);
+  void take_pledge(NodeId peer, const cluster::Pledge& pledge, Instant asked, Instant now);
   void miss_heartbeat(NodeId peer);
   [[nodiscard]] bool lacks_pledge(NodeId peer) const;
   // Counts `elapsed` against every peer that does not answer.
@@ -106,6 +105,7 @@ class Replica {
   const Instant started_;
   RolesPtr roles_;
   SlotSet proven_;
+  std::vector<Epoch> member_since_;  // by slot; without a break, where it is a member
   std::map<NodeId, PeerState> peers_;
   std::vector<Debt> debts_;
   Promise quiesced_;

@@ -122,10 +122,10 @@ void Agent::tick() {
 
 void Agent::send_heartbeat(const cluster::Registration& peer) {
   const cluster::Heartbeat ask{core_.id, core_.replica()->epoch()};
-  const auto answered = [this, ask, id = peer.id,
+  const auto answered = [this, id = peer.id,
                          asked = scheduler_.now()](Result<cluster::Pledge> pledge) {
     if (!pledge.ok()) return core_.replica()->miss_heartbeat(id);
-    core_.replica()->take_pledge(id, *pledge, ask.epoch, asked, scheduler_.now());
+    core_.replica()->take_pledge(id, *pledge, asked, scheduler_.now());
     pledge->newer_map ? adopt(pledge->newer_map, [] {}) : catch_up_.poke();
   };
   links_.call(peer, ask, answered);
