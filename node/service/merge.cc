@@ -166,7 +166,6 @@ class Merge : public std::enable_shared_from_this<Merge> {
       const auto held = holdings_.find(probes[i].filter);
       if (!held) continue;
       if (copies[i].dropped) {
-        forget(held->id);
         std::erase_if(extents_, [&](const Extent& extent) { return extent.filter == held->id; });
       } else if (held->bits.layers(probes[i].page.partition) > 0) {
         context_.unsaved |= merge_copy(*held, probes[i].page, copies[i]);
