@@ -24,6 +24,7 @@ enum class Fence {
   kMembersKnowJoiner,      // a joiner becomes a member only once every member counts it
   kSourceKnowsMap,         // a node copies only from a source that has its map
   kRestartJoin,            // a join starts again if its slot changes
+  kSurveyAfterOpening,     // it copies by a survey made after its own partitions were open
   kSaveBeforeProof,        // what was copied is durable before the node counts as having it
   kFirstMapFromStore,      // a node that starts takes no role until it has read the store
   kMergeAfterStart,        // a restarted member answers only after merging from the others

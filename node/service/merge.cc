@@ -23,6 +23,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
         done_(std::move(done)) {}
 
   void survey_sources() {
+    own_ = list_holdings(holdings_, *roles_->map, scope_.slots);
     surveys_.assign(sources_.size(), {});
     Gather calls;
     for (std::size_t source = 0; source < sources_.size(); ++source) {
@@ -76,10 +77,9 @@ class Merge : public std::enable_shared_from_this<Merge> {
       for (const cluster::SurveyedFilter& filter : survey)
         holders[filter.id] += filter.partitions.size();
     };
-    const cluster::Survey::Reply own = list_holdings(holdings_, *roles_->map, scope_.slots);
-    count(own);
+    count(own_);
     std::ranges::for_each(surveys_, count);
-    for (const cluster::SurveyedFilter& filter : own) {
+    for (const cluster::SurveyedFilter& filter : own_) {
       const bool agreed =
           holders[filter.id] == partitions_of(filter).size() * (sources_.size() + 1);
       if (agreed) holders.erase(filter.id);
@@ -91,7 +91,9 @@ class Merge : public std::enable_shared_from_this<Merge> {
         if (!is_live(filter)) forget(filter);
       }
       // Adds were passed over while a partition was not open, and may have opened layers since.
-      open_missing_partitions(is_live) ? survey_sources() : list_extents();
+      const bool again = open_missing_partitions(is_live) &&
+                         context_.core.rules.keeps(cluster::Fence::kSurveyAfterOpening);
+      again ? survey_sources() : list_extents();
     }));
   }
 
@@ -102,15 +104,18 @@ class Merge : public std::enable_shared_from_this<Merge> {
 
   void forget(FilterId filter) { free_slots(holdings_, *roles_->map, filter, scope_.slots); }
 
+  // Goes by what was open before the survey, since a late order may have opened more.
   bool open_missing_partitions(const Orders::IsLive& is_live) {
     bool opened = false;
     for (const cluster::Survey::Reply& survey : surveys_) {
       for (const cluster::SurveyedFilter& filter : survey) {
         validate(filter.plan);
-        const auto held = holdings_.find(filter.id);
         const std::vector<std::uint32_t> wanted = partitions_of(filter);
-        const auto is_open = [&](std::uint32_t index) { return held->bits.layers(index) > 0; };
-        if (!is_live(filter.id) || (held && std::ranges::all_of(wanted, is_open))) continue;
+        const auto own =
+            std::ranges::lower_bound(own_, filter.id, {}, &cluster::SurveyedFilter::id);
+        const bool whole =
+            own != own_.end() && own->id == filter.id && own->partitions.size() == wanted.size();
+        if (whole || !is_live(filter.id)) continue;
         holdings_.open_partitions({filter.id, filter.plan, wanted});
         opened = true;
       }
@@ -179,6 +184,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
   const cluster::CopyScope scope_;
   const std::vector<NodeId> sources_;
   const Callback<Ok> done_;
+  cluster::Survey::Reply own_;  // from just before the surveys
   std::vector<cluster::Survey::Reply> surveys_;
   std::deque<Extent> extents_;
 };
