@@ -32,6 +32,7 @@ enum class Fence {
   kDistrustOldCopy,        // a last member restored from an old copy answers nothing
   kOrderUnderOneMap,       // a node carries out a catalog order only under the map that it names
   kAskCatalog,             // a node opens no filter that the catalog has retired
+  kRedoPendingOrders,      // a node that starts carries out unfinished catalog changes again
   kDoubtAfterResend,       // a resent add is never told "seen"
 };
 

@@ -59,11 +59,17 @@ void Agent::read_first_map() {
       if (std::exchange(map_trouble_, trouble) != trouble) log::warn("not serving: {}", trouble);
     } else if (map) {
       map_trouble_.clear();
-      confirmed_ = true;
-      return adopt(map, [] {});
+      return orders_.redo_pending(map, [this, map](const Status& redone) {
+        confirmed_ = redone.ok();
+        confirmed_ ? adopt(map, [] {}) : read_first_map_later();
+      });
     }
-    scheduler_.after(core_.rules.heartbeat / 5, [this] { read_first_map(); });
+    read_first_map_later();
   });
+}
+
+void Agent::read_first_map_later() {
+  scheduler_.after(core_.rules.heartbeat / 5, [this] { read_first_map(); });
 }
 
 void Agent::adopt(const MapPtr& map, const std::function<void()>& done) {

@@ -34,6 +34,7 @@ class Agent {
  private:
   void register_self();
   void read_first_map();
+  void read_first_map_later();
   // Makes the map durable, then acts on it. Ignores one that is not newer.
   void adopt(const cluster::MapPtr& map, const std::function<void()>& done);
   void activate(const cluster::MapPtr& map);

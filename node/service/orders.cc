@@ -51,6 +51,26 @@ void Orders::apply(const cluster::Order& order) {
       {order.open, order.plan, map.partitions_in(roles->holds, order.open, partitions)});
 }
 
+void Orders::redo_pending(const cluster::MapPtr& map, Callback<Ok> done) {
+  if (!core_.rules.keeps(Fence::kRedoPendingOrders)) return done(Ok{});
+  const auto redo = [this, map, done](const std::vector<cluster::BindingPtr>& bindings) {
+    const SlotSet holds = Roles(core_.id, map).holds;
+    for (const cluster::BindingPtr& binding : bindings) {
+      if (!binding->pending) continue;
+      for (const FilterId filter : binding->retiring) drop(filter);
+      const auto partitions = map->partitions_in(holds, binding->id, binding->plan.spec.partitions);
+      if (binding->id == FilterId{} || partitions.empty()) continue;
+      // With no room for the filter it cannot have confirmed the order, which is still to come.
+      std::ignore = attempt([&] {
+        core_.holdings.open_partitions({binding->id, binding->plan, partitions});
+        return Ok{};
+      });
+    }
+    done(Ok{});
+  };
+  cluster::read_bindings(store_, or_fail<std::vector<cluster::BindingPtr>>(done, redo));
+}
+
 void Orders::read_catalog(Callback<IsLive> done) {
   const auto collect = [this, done](const std::vector<cluster::BindingPtr>& bindings) {
     std::unordered_set<FilterId> live;

@@ -18,6 +18,10 @@ class Orders {
 
   void carry_out(const cluster::Order& order, Callback<Ok> done);
 
+  // For a node that is starting under `map`. It may have confirmed an order and then been restored
+  // from an older copy; its peers cannot put that right, as they may not have had theirs yet.
+  void redo_pending(const cluster::MapPtr& map, Callback<Ok> done);
+
   // Yields a test of whether a filter may be opened, good until the callback returns.
   using IsLive = std::function<bool(FilterId)>;
   void read_catalog(Callback<IsLive> done);
