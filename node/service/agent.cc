@@ -25,7 +25,7 @@ Agent::Agent(Core& core, Scheduler& scheduler, cluster::Store& store, cluster::N
       members_(scheduler, store, links),
       orders_(core, scheduler, store),
       stored_(load_roles(core.holdings)),
-      catch_up_({core, scheduler, links, orders_}, stored_.distrusted),
+      catch_up_({core, scheduler, links, orders_}, stored_),
       at_start_{scheduler.random(), core.journal.synced_position()} {}
 
 void Agent::start() {
@@ -76,10 +76,14 @@ void Agent::adopt(const MapPtr& map, const std::function<void()>& done) {
   if (!confirmed_ || (stored_.map && map->cluster != stored_.map->cluster)) return done();
   if (!stored_.map || map->epoch > stored_.map->epoch) {
     const cluster::NodeEntry* self = map->find(core_.id);
+    const cluster::NodeEntry* before = stored_.map ? stored_.map->find(core_.id) : nullptr;
+    // Progress that its last map showed too has been weighed already.
     const bool old_copy = self != nullptr && self->progress.run != at_start_.run &&
-                          self->progress.log_position > at_start_.log_position;
-    if (old_copy && core_.rules.keeps(cluster::Fence::kDistrustOldCopy)) stored_.distrusted.set();
-    stored_.distrusted &= ~core_.replica()->proven();
+                          self->progress.log_position > at_start_.log_position &&
+                          (before == nullptr || before->progress != self->progress);
+    if (old_copy && core_.rules.keeps(cluster::Fence::kDistrustOldCopy)) {
+      stored_.distrusted = ~core_.replica()->proven();
+    }
     const bool first_ever = !std::exchange(stored_.map, map);
     core_.holdings.set_roles(encode(stored_));
     if (first_ever) register_self();  // so that no other cluster is made of this node
@@ -193,7 +197,6 @@ cluster::Report Agent::report() {
   report.epoch = replica->epoch();
   report.proven = replica->proven();
   report.waiting = replica->waiting(scheduler_.now());
-  report.distrusted &= ~report.proven;
   report.peers = replica->contacts();
   return report;
 }

@@ -19,7 +19,7 @@ void CatchUp::poke() {
     std::ranges::sort(sources);
     const bool reachable =
         std::ranges::all_of(sources, [&](NodeId it) { return contacts[it].heard; });
-    if (reachable && !(sources.empty() && distrusted_[index])) groups_[sources].set(index);
+    if (reachable && !(sources.empty() && stored_.distrusted[index])) groups_[sources].set(index);
   }
   if (groups_.empty()) return;
   roles_ = roles;
@@ -47,6 +47,12 @@ void CatchUp::save_and_prove() {
   const auto saved = context_.scheduler.deliver_here<Ok>([this](const Status& status) {
     if (status.ok()) {
       context_.unsaved = false;
+      // Once proven it may be left as the last member, which a restart must not find distrusted.
+      if ((stored_.distrusted & merged_).any()) {
+        stored_.distrusted &= ~merged_;
+        context_.core.holdings.set_roles(encode(stored_));
+        return save_and_prove();
+      }
       context_.core.replica()->prove(merged_, roles_->map->epoch);
     }
     merged_.reset();

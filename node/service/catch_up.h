@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/control/records.h"
 #include "node/service/merge.h"
 
 namespace bloomgrid::node {
@@ -8,9 +9,10 @@ namespace bloomgrid::node {
 // every other member where it has restarted, then makes that durable. Used on the home loop.
 class CatchUp {
  public:
-  // Where a `distrusted` slot has no other member, it stays unproven.
-  CatchUp(const MergeContext& context, const SlotSet& distrusted)
-      : context_(context), distrusted_(distrusted) {}
+  // A slot that `stored` distrusts is trusted again once merged. With no other member, it stays
+  // unproven.
+  CatchUp(const MergeContext& context, cluster::StoredRoles& stored)
+      : context_(context), stored_(stored) {}
 
   // Starts a pass over the unproven slots, unless one is under way.
   void poke();
@@ -22,7 +24,7 @@ class CatchUp {
   void save_and_prove();
 
   MergeContext context_;
-  const SlotSet& distrusted_;
+  cluster::StoredRoles& stored_;
   RolesPtr roles_;                                 // of the pass under way
   std::map<std::vector<NodeId>, SlotSet> groups_;  // by their sources
   SlotSet merged_;
