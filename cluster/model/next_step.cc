@@ -70,6 +70,13 @@ class Evidence {
   std::map<NodeId, std::set<NodeId>> cut_off_;
 };
 
+// Another node answers at its address: its folder was wiped or found damaged.
+bool succeeded(const SlotMap& map, const NodeEntry& node, const Evidence& evidence) {
+  return !evidence.answers(node.id) && std::ranges::any_of(map.nodes, [&](const NodeEntry& other) {
+    return other.address == node.address && evidence.answers(other.id);
+  });
+}
+
 // Decides for one slot. Each rule returns true if it has changed the slot.
 class SlotStep {
  public:
@@ -174,7 +181,8 @@ class SlotStep {
     return worst;
   }
 
-  // A member that has restarted may have lost keys. It must not be left as the only one.
+  // A member that has restarted may have lost keys. It must not be left as the only one, unless the
+  // other's copy is gone for good.
   [[nodiscard]] bool can_spare(NodeId node) const {
     std::size_t others_answering = 0;
     for (const NodeId other : slot_.members) {
@@ -182,7 +190,8 @@ class SlotStep {
       if (evidence_.proven(other, index_) || !rules_.keeps(Fence::kKeepProvenMember)) return true;
       ++others_answering;
     }
-    return node == slot_.joiner || others_answering >= 2;
+    return node == slot_.joiner ||
+           others_answering >= (succeeded(map_, *map_.find(node), evidence_) ? 1 : 2);
   }
 
   [[nodiscard]] std::size_t sound_members() const {
@@ -206,13 +215,6 @@ void enter_nodes(SlotMap& map, std::span<const Registration> registered, const E
       map.nodes.push_back({node});
     }
   }
-}
-
-// Another node answers at its address: its folder was wiped or found damaged.
-bool succeeded(const SlotMap& map, const NodeEntry& node, const Evidence& evidence) {
-  return !evidence.answers(node.id) && std::ranges::any_of(map.nodes, [&](const NodeEntry& other) {
-    return other.address == node.address && evidence.answers(other.id);
-  });
 }
 
 // Moves the places of nodes that are not coming back to live ones, where there are enough.
