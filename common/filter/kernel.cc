@@ -37,6 +37,8 @@ namespace bloomgrid::kernel::HWY_NAMESPACE {
 
 // How many lines are on their way from memory at once.
 constexpr std::size_t kWindow = 32;
+// How many keys are started together, so that their TLB misses overlap.
+constexpr std::size_t kStride = 4;
 
 // Calls prepare(block, first, size) on each block of `count` keys, start(block, i, first + i) on
 // each of its keys, and finish() likewise, one block behind.
@@ -50,10 +52,11 @@ HWY_INLINE void pipeline(std::size_t count, std::size_t block_size, Prepare prep
   for (std::size_t first = 0; first < count || behind_size != 0; first += block_size) {
     const std::size_t size = first < count ? std::min(block_size, count - first) : 0;
     if (size != 0) prepare(*ahead, first, size);
-    const std::size_t both = std::min(size, behind_size);
-    for (std::size_t i = 0; i < both; ++i) {
-      start(*ahead, i, first + i);
-      finish(*behind, i, first - block_size + i);
+    const std::size_t both = std::min(size, behind_size) / kStride * kStride;
+    for (std::size_t from = 0; from < both; from += kStride) {
+      for (std::size_t i = from; i < from + kStride; ++i) start(*ahead, i, first + i);
+      for (std::size_t i = from; i < from + kStride; ++i)
+        finish(*behind, i, first - block_size + i);
     }
     for (std::size_t i = both; i < size; ++i) start(*ahead, i, first + i);
     for (std::size_t i = both; i < behind_size; ++i) finish(*behind, i, first - block_size + i);
