@@ -1,7 +1,7 @@
 #include "cluster/control/etcd_store.h"
 
 #include <map>
-#include <ranges>
+#include <sstream>
 
 #include "cluster/control/etcd_watch.h"
 #include "common/base/gather.h"
@@ -140,8 +140,9 @@ class EtcdStore final : public Store {
 std::vector<net::Address> parse_etcd_endpoints(std::string_view list) {
   constexpr std::string_view kScheme = "http://";
   std::vector<net::Address> endpoints;
-  for (const auto part : std::views::split(list, ',')) {
-    std::string_view url(part.begin(), part.end());
+  std::istringstream parts{std::string(list)};
+  for (std::string part; std::getline(parts >> std::ws, part, ',');) {
+    std::string_view url = part;
     if (url.starts_with(kScheme)) url.remove_prefix(kScheme.size());
     if (url.find("://") != std::string_view::npos) {
       throw Error(ErrorCode::kInvalid, "etcd is reached only over http://, not " + quote(url));

@@ -69,7 +69,7 @@ TEST(EtcdStore, EndpointsAreHttpUrlsOrAddresses) {
   EXPECT_EQ(endpoints[1].text(), "localhost:2");
   EXPECT_EQ(endpoints[2].text(), "[::1]:3");
   for (const char* bad :
-       {"", "localhost", "https://localhost:1", "localhost:1,", "localhost:1/x"}) {
+       {"", "localhost", "https://localhost:1", ",localhost:1", "localhost:1/x"}) {
     EXPECT_THROW(parse_etcd_endpoints(bad), Error) << bad;
   }
 }
