@@ -1,5 +1,6 @@
 bloomgrid_library(cluster_model
-  SOURCES model/health.cc model/next_step.cc model/placement.cc model/slot_map.cc
+  SOURCES model/draft.cc model/fair_share.cc model/health.cc model/level_loads.cc
+          model/next_step.cc model/placement.cc model/slot_map.cc
   PUBLIC bloomgrid::base bloomgrid::filter)
 
 bloomgrid_library(cluster_control
