@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <regex>
 
 #include "cluster/model/rules.h"
 #include "tests/cluster/traffic.h"
@@ -16,6 +17,11 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 constexpr auto kLongerThanAPledge = cluster::Rules{}.pledge + 2s;
+
+// By the controllers' logs. Three nodes are each in all 1,024 slots until one is dropped.
+bool dropped_a_node(TestCluster& cluster) {
+  return std::regex_search(cluster.logs(), std::regex(R"(has (?!1024)\d+ slots in sync)"));
+}
 
 // Each runs once with SIGKILL and once with SIGSTOP.
 class Outage : public ClusterTest, public testing::WithParamInterface<int> {
@@ -39,6 +45,7 @@ TEST_P(Outage, OfANodeLosesNoKeyAndFailsNoCall) {
     const auto leads_its_share = [](const NodeStatus& node) { return node.primaries > 300; };
     return status.health == Health::kHealthy && std::ranges::all_of(status.nodes, leads_its_share);
   });
+  EXPECT_TRUE(dropped_a_node(cluster));
   const Keys keys = finish_traffic();
   leave_only(0);
   expect_present(keys);
@@ -85,7 +92,6 @@ TEST_P(Outage, OfEverythingAtOnceLosesNoKey) {
 TEST_P(Outage, OfEtcdFailsNoCallAndDropsNoNode) {
   const char* seconds = std::getenv("BLOOMGRID_TEST_ETCD_OUTAGE_SECONDS");
   Traffic& traffic = start_traffic();
-  const std::uint64_t epoch = cluster.await(Health::kHealthy).epoch;
   strike(cluster.etcd());
   std::this_thread::sleep_for(seconds != nullptr ? std::chrono::seconds(std::stoi(seconds))
                                                  : kLongerThanAPledge);
@@ -97,8 +103,10 @@ TEST_P(Outage, OfEtcdFailsNoCallAndDropsNoNode) {
 
   revive(cluster.etcd());
   static_cast<void>(cluster.controller());
+  std::this_thread::sleep_for(cluster::Rules{}.suspicion);  // time for it to drop one
   finish_traffic();
-  EXPECT_EQ(cluster.await(Health::kHealthy).epoch, epoch);
+  cluster.await(Health::kHealthy);
+  EXPECT_FALSE(dropped_a_node(cluster));
 }
 
 using Failover = ClusterTest;
@@ -210,12 +218,12 @@ TEST_F(Failover, TheControllerFinishesAClearWhoseRouterDiedHalfWay) {
 
 TEST_F(Failover, ABulkLoadAloneDropsNoNode) {
   start({}, {.capacity = 200'000'000, .error_rate = 0.002});
-  const std::uint64_t epoch = cluster.await(Health::kHealthy).epoch;
   const Outcome load =
       run({"bash", "-c", R"("$0" bench keys --count 20M | "$0" add keys --json --server "$1")",
            bloomgrid_binary(), cluster.router_address(0)});
   EXPECT_THAT(load.out, HasSubstr(R"("keys":20000000)")) << load.err;
-  EXPECT_EQ(cluster.await(Health::kHealthy).epoch, epoch);
+  cluster.await(Health::kHealthy);
+  EXPECT_FALSE(dropped_a_node(cluster));
 }
 
 TEST_F(Failover, ACreateTooBigForOneReplicaLeavesNothingBehind) {
