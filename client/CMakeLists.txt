@@ -1,5 +1,5 @@
 bloomgrid_library(client
-  SOURCES client.cc session.cc
+  SOURCES admin.cc client.cc session.cc
   PUBLIC bloomgrid::base
   PRIVATE bloomgrid::filter bloomgrid::net bloomgrid::router_schema)
 target_include_directories(bloomgrid_client PUBLIC include)

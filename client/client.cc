@@ -3,7 +3,7 @@
 #include <atomic>
 #include <random>
 
-#include "client/session.h"
+#include "client/blocking_call.h"
 #include "common/base/units.h"
 #include "common/filter/digest.h"
 #include "schema/router_convert.h"
@@ -21,7 +21,9 @@ struct client::Handle {
 
 namespace {
 
+using client::call_and_wait;
 using client::Handle;
+using client::kReadNothing;
 using client::Session;
 using Router = wire::Router::Client;
 
@@ -30,23 +32,9 @@ struct FilterRef {
   std::uint64_t seed = 0;
 };
 
-constexpr auto kReadNothing = [](auto&) { return Ok{}; };
 constexpr auto kReadRef = [](auto& response) {
   return FilterRef{response.getFilter().getId(), response.getFilter().getSeed()};
 };
-
-// Makes a call and waits for it. `fill` may refer to the caller's variables.
-template <typename T, typename Fill, typename Read>
-T call_and_wait(Session& session, Fill fill, Read read) {
-  const auto promise = std::make_shared<std::promise<Result<T>>>();
-  const auto read_or_throw = [read](auto& response, bool) {
-    if (response.hasError()) throw wire::read(response.getError());
-    return read(response);
-  };
-  session.call<T>(fill, read_or_throw,
-                  [promise](Result<T> it) { promise->set_value(std::move(it)); });
-  return std::move(*promise->get_future().get());
-}
 
 template <typename Request>
 Request named(Request request, std::string_view name) {
@@ -182,22 +170,6 @@ std::vector<FilterInfo> Client::list() const {
       [](auto& response) {
         return wire::read_each(response.getFilters(), [](auto info) { return wire::read(info); });
       });
-}
-
-void Client::init_cluster(const ClusterSpec& spec) const {
-  const auto fill = [&](Router& router) {
-    auto request = router.initClusterRequest();
-    request.setReplicas(spec.replicas);
-    request.setReplaceAfterSeconds(spec.replace_after.count());
-    return request;
-  };
-  call_and_wait<Ok>(*session_, fill, kReadNothing);
-}
-
-ClusterStatus Client::cluster_status() const {
-  return call_and_wait<ClusterStatus>(
-      *session_, [](Router& router) { return router.clusterStatusRequest(); },
-      [](auto& response) { return wire::read(response.getStatus()); });
 }
 
 }  // namespace bloomgrid

@@ -1,11 +1,12 @@
 bloomgrid_library(cluster_model
   SOURCES model/draft.cc model/fair_share.cc model/health.cc model/level_loads.cc
-          model/next_step.cc model/placement.cc model/slot_map.cc
+          model/next_step.cc model/placement.cc model/rebalance.cc
+          model/slot_map.cc
   PUBLIC bloomgrid::base bloomgrid::filter)
 
 bloomgrid_library(cluster_control
-  SOURCES control/catalog.cc control/controller.cc control/key_space.cc control/members.cc
-          control/records.cc
+  SOURCES control/admin.cc control/catalog.cc control/controller.cc control/key_space.cc
+          control/members.cc control/records.cc control/recovery.cc
   PUBLIC bloomgrid::cluster_model
   PRIVATE bloomgrid::cluster_schema bloomgrid::log)
 

@@ -4,7 +4,7 @@ add_subdirectory(storage)
 bloomgrid_library(node
   SOURCES replica/replica.cc service/adds.cc service/agent.cc service/catch_up.cc service/merge.cc
           service/orders.cc
-          service/pages.cc service/reads.cc service/service.cc
+          service/pages.cc service/reads.cc service/service.cc service/verify.cc
   PUBLIC bloomgrid::cluster_control bloomgrid::node_memory
   PRIVATE bloomgrid::log)
 target_compile_definitions(bloomgrid_node PRIVATE BLOOMGRID_VERSION="${PROJECT_VERSION}")

@@ -39,6 +39,15 @@ struct SlotMap {
   replaceAfterSeconds @4 :UInt64;
   nodes @5 :List(Node);
   slots @6 :List(Slot);
+  rebalance @7 :Rebalance;  # From an operator's order until every slot is where it is wanted.
+  hasLostData @8 :Bool;     # At some time, so the catalog may show losses.
+  removed @9 :Data;         # Packed UInt64: nodes that an operator has removed for good.
+
+  struct Rebalance {
+    replicas @0 :UInt32;  # Once it is over.
+    bytes @1 :UInt64;     # To copy, when it was planned.
+    bytesPerSecond @2 :UInt64;
+  }
 
   struct Node {
     registration @0 :Registration;
@@ -53,6 +62,7 @@ struct SlotMap {
     wanted @2 :List(UInt16);   # Where the slot should end up, preferred primary first.
     epoch @3 :UInt64;          # Of the last change to members or joiner.
     term @4 :UInt64;           # Of the last change of primary.
+    lost @5 :Bool;             # Its member has yet to fill its partitions with ones.
   }
 }
 
@@ -65,6 +75,7 @@ struct Binding {
   seed @3 :UInt64;
   pending @4 :Bool;  # The nodes may not yet have dropped `retiring` and opened `id`.
   retiring @5 :Data;  # Packed UInt64.
+  lostPartitions @6 :UInt32;
 }
 
 struct Roles {

@@ -39,8 +39,11 @@ struct Request {
       epoch @6 :UInt64;
     }
 
-    poll @7 :Cluster.SlotMap;
-    # Reply: report, after adopting the map if there is one and it is newer.
+    poll :group {
+      # Reply: report, after adopting the map if there is one and it is newer.
+      map @7 :Cluster.SlotMap;
+      weighSlots @20 :Bool;
+    }
 
     quiesce @8 :Data;
     # Reply: done, once the adds under way in this slot set have finished. The node takes no more
@@ -54,6 +57,7 @@ struct Request {
       plan @11 :Types.FilterPlan;
       drop @12 :Data;    # Packed UInt64.
       open @13 :UInt64;  # May be 0.
+      label @21 :Data;   # The stored Binding, kept with the filter for when the store is lost.
     }
 
     measure :group {
@@ -70,6 +74,14 @@ struct Request {
       scope @18 :CopyScope;
       probes @19 :List(PageProbe);
     }
+
+    verify :group {
+      # Reply: verified. The node compares its pages in these slots with every other member's.
+      slots @22 :Data;
+      repair @23 :Bool;  # And takes the bits that it lacks.
+    }
+
+    takeInventory @24 :Void;  # Reply: inventory. Answered even by a node that has no role.
   }
 }
 
@@ -106,6 +118,17 @@ struct Reply {
     stats @11 :List(FilterStats);
     surveyed @12 :List(SurveyedFilter);
     pages @13 :List(PageCopy);
+
+    verified :group {
+      pages @14 :UInt64;
+      lacking @15 :UInt64;  # Pages in which another member has bits that did not arrive here.
+    }
+
+    inventory :group {
+      map @16 :Cluster.SlotMap;  # The last that it stored, if any.
+      proven @17 :Data;
+      filters @18 :List(SurveyedFilter);
+    }
   }
 }
 
@@ -128,6 +151,9 @@ struct Report {
   memoryLimit @9 :UInt64;
   diskUsed @10 :UInt64;
   version @11 :Text;
+  leaving @12 :Bool;       # It is about to stop.
+  bytesCopied @13 :UInt64;  # Of the slots that it is joining.
+  slotBytes @14 :Data;      # If asked for: packed UInt64, the size of each slot here.
 
   struct Contact {
     node @0 :UInt64;
@@ -159,6 +185,7 @@ struct SurveyedFilter {
   id @0 :UInt64;
   plan @1 :Types.FilterPlan;
   partitions @2 :Data;  # Packed pairs of UInt32: a partition, and its number of layers.
+  label @3 :Data;
 }
 
 struct PageProbe {

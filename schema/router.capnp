@@ -37,6 +37,20 @@ interface Router {
 
   initCluster @9 (timeoutMillis :UInt32, replicas :UInt32, replaceAfterSeconds :UInt64) -> Outcome;
   clusterStatus @10 (timeoutMillis :UInt32) -> (error :Types.Error, status :ClusterStatus);
+
+  rebalance @11 (timeoutMillis :UInt32, spec :RebalanceSpec)
+      -> (error :Types.Error, plan :RebalancePlan);
+  # Returns once the order is stored. clusterStatus shows the moves until they are over.
+
+  cancelRebalance @12 (timeoutMillis :UInt32) -> Outcome;
+  removeNode @13 (timeoutMillis :UInt32, node :Data) -> Outcome;  # By id or address.
+
+  verify @14 (timeoutMillis :UInt32, firstSlot :UInt32, slots :UInt32, repair :Bool)
+      -> (error :Types.Error, replicas :List(ReplicaCheck));
+  # Of the 1,024 slots, ask about a few at a time: a node may keep a copy of them meanwhile.
+
+  recover @15 (timeoutMillis :UInt32, acceptDataLoss :Bool, dryRun :Bool)
+      -> (error :Types.Error, recovery :Recovery);
 }
 
 struct Outcome {
@@ -83,6 +97,7 @@ struct FilterInfo {
   currentCapacity @5 :UInt64;
   inserted @6 :UInt64;
   estimates @7 :Estimates;  # Not in a list.
+  lostPartitions @8 :UInt32;
 
   struct Estimates {
     fillRatio @0 :Float64;
@@ -97,6 +112,15 @@ struct ClusterStatus {
   epoch @2 :UInt64;
   replicas @3 :UInt32;
   nodes @4 :List(Node);
+  rebalance @5 :Progress;  # While one is under way.
+  filtersWithLosses @6 :List(Data);
+
+  struct Progress {
+    bytes @0 :UInt64;
+    bytesLeft @1 :UInt64;
+    slotsLeft @2 :UInt32;
+    blocker @3 :Text;
+  }
 
   enum Health {
     healthy @0;
@@ -117,6 +141,7 @@ struct ClusterStatus {
     memoryLimit @9 :UInt64;
     diskUsed @10 :UInt64;
     version @11 :Text;
+    weight @12 :UInt32;
 
     enum State {
       up @0;
@@ -125,5 +150,49 @@ struct ClusterStatus {
       down @3;
       spare @4;
     }
+  }
+}
+
+struct RebalanceSpec {
+  node @0 :Data;       # If given: the id or address of a node whose weight changes.
+  weight @1 :UInt32;   # 0 drains it.
+  replicas @2 :UInt32; # 0 keeps the count.
+  bytesPerSecond @3 :UInt64;
+  dryRun @4 :Bool;
+}
+
+struct RebalancePlan {
+  nodes @0 :List(Node);
+  replicas @1 :UInt32;
+  copies @2 :UInt32;  # Of a slot, to a node that lacks it.
+  bytes @3 :UInt64;
+
+  struct Node {
+    address @0 :Text;
+    weight @1 :UInt32;
+    slotsBefore @2 :UInt32;
+    slotsAfter @3 :UInt32;
+    bytesBefore @4 :UInt64;
+    bytesAfter @5 :UInt64;
+  }
+}
+
+struct ReplicaCheck {
+  address @0 :Text;
+  pages @1 :UInt64;    # Compared, once for each other replica.
+  lacking @2 :UInt64;  # Of those, the ones in which the other has bits that this one does not.
+}
+
+struct Recovery {
+  mapRebuilt @0 :Bool;
+  filters @1 :UInt64;
+  bindingsChanged @2 :UInt64;
+  slotsLost @3 :UInt32;
+  losses @4 :List(Loss);
+
+  struct Loss {
+    filter @0 :Data;
+    lostPartitions @1 :UInt32;
+    partitions @2 :UInt32;
   }
 }

@@ -16,6 +16,7 @@ struct LogRecord {
     openPartitions :group {
       plan @1 :Types.FilterPlan;
       partitions @2 :Data;  # Packed UInt32.
+      label @7 :Data;       # The filter's Binding, as cluster.capnp stores it.
     }
     closePartitions @3 :Data;  # Packed UInt32.
     dropFilter @4 :Void;
@@ -46,6 +47,7 @@ struct Filter {
   plan @1 :Types.FilterPlan;
   lastPosition @2 :UInt64;  # Pages and counts include the filter's records up to this one.
   layers @3 :List(Layer);   # By partition, then by index.
+  label @4 :Data;
 
   struct Layer {
     partition @0 :UInt32;

@@ -53,6 +53,14 @@ void read_bindings(Store& store, Callback<std::vector<BindingPtr>> done) {
   });
 }
 
+Transaction rebind(const std::string& name, Revision replaced, const std::optional<Binding>& next) {
+  const std::string key = kFiltersPrefix + name;
+  Transaction change{key, replaced, {{key}, {kPendingPrefix + name}}};
+  if (next) change.writes[0].value = encode(*next);
+  if (next && next->pending) change.writes[1].value = "";
+  return change;
+}
+
 Error no_such_filter(std::string_view name) {
   return {ErrorCode::kNotFound, "there is no filter named " + quote(name)};
 }
@@ -64,7 +72,7 @@ Error name_too_long() {
 
 Error not_initialised() {
   return {ErrorCode::kUnavailable,
-          "the cluster is not initialised: run \"bloomgrid cluster init\""};
+          "the cluster is not initialised, or etcd has lost it: see \"bloomgrid cluster status\""};
 }
 
 // One call's loop: read the binding, finish it if it is pending, and let the call say what it
@@ -132,9 +140,10 @@ class Catalog::Change : public std::enable_shared_from_this<Change> {
     }
     Gather orders;
     for (const NodeId node : holders) {
-      catalog_.links_.call(*map->find(node),
-                           Order{map->epoch, name_, binding->plan, binding->retiring, binding->id},
-                           catalog_.scheduler_.within(kOrderPatience, orders.branch<Ok>()));
+      catalog_.links_.call(
+          *map->find(node),
+          Order{map->epoch, name_, binding->plan, binding->retiring, binding->id, encode(*binding)},
+          catalog_.scheduler_.within(kOrderPatience, orders.branch<Ok>()));
     }
     orders.finish([self = shared_from_this(), binding](const Status& status) {
       if (self->done_) status.ok() ? self->settle(binding) : self->refused(binding, status.error());
@@ -143,7 +152,10 @@ class Catalog::Change : public std::enable_shared_from_this<Change> {
 
   void settle(const BindingPtr& binding) {
     if (binding->id == FilterId{}) return write(binding, std::nullopt);
-    write(binding, Binding{name_, binding->id, binding->plan, binding->seed});
+    Binding settled = *binding;
+    settled.pending = false;
+    settled.retiring.clear();
+    write(binding, settled);
   }
 
   // A new filter that does not fit is undone. A cleared one waits for room instead: under a
@@ -155,12 +167,9 @@ class Catalog::Change : public std::enable_shared_from_this<Change> {
   }
 
   void write(const BindingPtr& old, std::optional<Binding> next) {
-    const std::string key = kFiltersPrefix + name_;
-    Transaction change{key, old ? old->revision : 0, {{key}, {kPendingPrefix + name_}}};
-    if (next) change.writes[0].value = encode(*next);
-    if (next && next->pending) change.writes[1].value = "";
     catalog_.store_.commit(
-        std::move(change), then<std::optional<Revision>>([this, next](auto revision) {
+        rebind(name_, old ? old->revision : 0, next),
+        then<std::optional<Revision>>([this, next](auto revision) {
           if (!revision) return read();
           advance(next ? std::make_shared<const StoredBinding>(StoredBinding{*next, *revision})
                        : nullptr);

@@ -20,6 +20,9 @@ using BindingPtr = std::shared_ptr<const StoredBinding>;
 void read_binding(Store& store, const std::string& name, Callback<BindingPtr> done);
 void read_bindings(Store& store, Callback<std::vector<BindingPtr>> done);
 
+// Replaces or erases the entry at `replaced`.
+Transaction rebind(const std::string& name, Revision replaced, const std::optional<Binding>& next);
+
 Error no_such_filter(std::string_view name);
 Error name_too_long();
 Error not_initialised();

@@ -1,5 +1,6 @@
 #include "cluster/control/members.h"
 
+#include "cluster/control/catalog.h"
 #include "cluster/control/records.h"
 #include "cluster/model/health.h"
 #include "common/base/gather.h"
@@ -23,10 +24,11 @@ void Members::read_map(Callback<StoredMap> done) {
     done(attempt([&] {
       const std::optional<Entry>& entry = *read;
       if (!entry) return StoredMap{};
-      if (entry->revision != last_read_.revision) {
-        last_read_ = {decode_map(entry->value), entry->revision};
+      if (entry->value != last_encoded_) {
+        last_decoded_ = decode_map(entry->value);
+        last_encoded_ = entry->value;
       }
-      return last_read_;
+      return StoredMap{last_decoded_, entry->revision};
     }));
   });
 }
@@ -67,46 +69,68 @@ void Members::read_nodes(Callback<std::vector<Registration>> done) {
   });
 }
 
+void Members::look(Callback<View> done) {
+  const auto view = std::make_shared<View>();
+  Gather reads;
+  read_map(reads.branch<StoredMap>(
+      [view](const StoredMap& stored) { static_cast<StoredMap&>(*view) = stored; }));
+  read_nodes(reads.branch<std::vector<Registration>>(
+      [view](std::vector<Registration> nodes) { view->registered = std::move(nodes); }));
+  reads.finish(or_fail<Ok>(done, [=, this](Ok) {
+    poll(view->registered, [=, this](const Reports& reports) {
+      view->reports = reports;
+      const auto ahead = [=](const auto& it) {
+        return view->map && it.second.epoch > view->map->epoch;
+      };
+      if (std::ranges::none_of(reports, ahead)) return done(std::move(*view));
+      // The map has changed meanwhile, unless the store has gone back in time.
+      read_map(or_fail<StoredMap>(done, [=](const StoredMap& stored) {
+        static_cast<StoredMap&>(*view) = stored;
+        done(std::move(*view));
+      }));
+    });
+  }));
+}
+
 void Members::init(const ClusterSpec& spec, Callback<Ok> done) {
-  const auto write_first_map = [=, this](std::vector<Registration> nodes, const Reports& reports) {
-    std::erase_if(nodes, [&](const Registration& node) { return !reports.contains(node.id); });
-    Result<SlotMap> map = attempt([&] { return first_map(nodes, spec); });
+  look(or_fail<View>(done, [=, this](View view) {
+    if (view.map) return done(already_initialised());
+    std::erase_if(view.registered,
+                  [&](const auto& node) { return !view.reports.contains(node.id); });
+    Result<SlotMap> map = attempt([&] { return first_map(view.registered, spec); });
     if (!map.ok()) return done(map.error());
     give_identity(*map, scheduler_);
     write_map(*map, 0, or_fail<std::optional<Revision>>(done, [done](auto revision) {
       done(revision ? Status(Ok{}) : already_initialised());
     }));
-  };
-  read_map(or_fail<StoredMap>(done, [=, this](const StoredMap& stored) {
-    if (stored.map) return done(already_initialised());
-    read_nodes(or_fail<std::vector<Registration>>(done, [=, this](const auto& nodes) {
-      poll(nodes, [=](const Reports& reports) { write_first_map(nodes, reports); });
-    }));
   }));
 }
 
 void Members::status(MapPtr last_known, Callback<ClusterStatus> done) {
-  struct Known {
-    MapPtr map;
-    std::vector<Registration> registered;
-  };
-  const auto known = std::make_shared<Known>(Known{.map = std::move(last_known)});
-  Gather reads;
-  read_map(reads.branch<StoredMap>([known](const StoredMap& stored) { known->map = stored.map; }));
-  read_nodes(reads.branch<std::vector<Registration>>(
-      [known](std::vector<Registration> nodes) { known->registered = std::move(nodes); }));
-  reads.finish([=, this](const Status& read) {
-    if (!read.ok() && !known->map) return done(read.error());
-    if (!read.ok()) known->registered.assign(known->map->nodes.begin(), known->map->nodes.end());
-    poll(known->registered, [=](const Reports& reports) {
-      ClusterStatus status = judge_health(known->map.get(), known->registered, reports);
-      if (!read.ok()) {
-        status.health = std::max(status.health, Health::kDegraded);
-        status.reason +=
-            std::string("; no failover or catalog change can be made: ") + read.error().what();
-      }
-      done(std::move(status));
-    });
+  look([=, this](const Result<View>& view) {
+    if (!view.ok()) return status_without_store(last_known, view.error(), done);
+    const ClusterStatus status = judge_health(view->map.get(), view->registered, view->reports);
+    if (!view->map || !view->map->has_lost_data) return done(status);
+    read_bindings(store_, or_fail<std::vector<BindingPtr>>(done, [=](const auto& bindings) {
+                    ClusterStatus with_losses = status;
+                    for (const BindingPtr& binding : bindings) {
+                      if (binding->lost_partitions > 0)
+                        with_losses.filters_with_losses.push_back(binding->name);
+                    }
+                    done(std::move(with_losses));
+                  }));
+  });
+}
+
+void Members::status_without_store(const MapPtr& map, const Error& cause,
+                                   Callback<ClusterStatus> done) {
+  if (!map) return done(cause);
+  const std::vector<Registration> nodes(map->nodes.begin(), map->nodes.end());
+  poll(nodes, [=](const Reports& reports) {
+    ClusterStatus status = judge_health(map.get(), nodes, reports);
+    status.health = std::max(status.health, Health::kDegraded);
+    status.reason += std::string("; no failover or catalog change can be made: ") + cause.what();
+    done(std::move(status));
   });
 }
 
@@ -118,7 +142,8 @@ void Members::poll(const std::vector<Registration>& nodes,
     const auto keep = [reports, id = node.id](Report report) {
       (*reports)[id] = std::move(report);
     };
-    links_.call(node, Poll{}, scheduler_.within(kPollPatience, polls.branch<Report>(keep)));
+    links_.call(node, Poll{.weigh_slots = true},
+                scheduler_.within(kPollPatience, polls.branch<Report>(keep)));
   }
   polls.finish([reports, done = std::move(done)](const Status&) { done(*reports); });
 }

@@ -30,20 +30,29 @@ class Members {
   void unregister_node(NodeId node, Callback<Ok> done);
   void read_nodes(Callback<std::vector<Registration>> done);
 
+  // The store's word, and the nodes'. Those that do not answer promptly have no report.
+  struct View : StoredMap {
+    std::vector<Registration> registered;
+    Reports reports;
+  };
+  void look(Callback<View> done);
+
   // Makes a cluster of the registered nodes that answer. Fails with kExists if there is one.
   void init(const ClusterSpec& spec, Callback<Ok> done);
   // If the store cannot be read, judges by `last_known`, which may be null, and says so.
   void status(MapPtr last_known, Callback<ClusterStatus> done);
 
  private:
+  void status_without_store(const MapPtr& map, const Error& cause, Callback<ClusterStatus> done);
   void write_node(NodeId node, std::optional<std::string> record, Callback<Ok> done);
-  // Those that do not answer promptly are left out.
   void poll(const std::vector<Registration>& nodes, std::function<void(const Reports&)> done);
 
   Scheduler& scheduler_;
   Store& store_;
   NodeLinks& links_;
-  StoredMap last_read_;  // saves decoding a map that has not changed
+  // Saves decoding a map that has not changed. Revisions start again in a store that was lost.
+  std::string last_encoded_;
+  MapPtr last_decoded_;
 };
 
 }  // namespace bloomgrid::cluster

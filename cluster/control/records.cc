@@ -60,7 +60,15 @@ void write(SlotMap::Builder out, const cluster::SlotMap& map) {
     if (slot.joiner) row.setJoiner(index_of(*slot.joiner));
     row.setEpoch(raw(slot.epoch));
     row.setTerm(raw(slot.term));
+    row.setLost(slot.lost);
   });
+  out.setRemoved(pack(map.removed));
+  out.setHasLostData(map.has_lost_data);
+  if (!map.rebalance) return;
+  auto rebalance = out.initRebalance();
+  rebalance.setReplicas(map.rebalance->replicas);
+  rebalance.setBytes(map.rebalance->bytes);
+  rebalance.setBytesPerSecond(map.rebalance->bytes_per_second);
 }
 
 cluster::MapPtr read(SlotMap::Reader in) {
@@ -68,7 +76,12 @@ cluster::MapPtr read(SlotMap::Reader in) {
                        .seed = in.getSeed(),
                        .epoch = Epoch{in.getEpoch()},
                        .replicas = in.getReplicas(),
-                       .replace_after = std::chrono::seconds(in.getReplaceAfterSeconds())};
+                       .replace_after = std::chrono::seconds(in.getReplaceAfterSeconds()),
+                       .removed = unpack<NodeId>(in.getRemoved()),
+                       .has_lost_data = in.getHasLostData()};
+  if (const auto rebalance = in.getRebalance(); in.hasRebalance()) {
+    map.rebalance = {rebalance.getReplicas(), rebalance.getBytes(), rebalance.getBytesPerSecond()};
+  }
   map.nodes = read_each(in.getNodes(), [](SlotMap::Node::Reader row) {
     return cluster::NodeEntry{read(row.getRegistration()), read(row.getProgress())};
   });
@@ -81,7 +94,8 @@ cluster::MapPtr read(SlotMap::Reader in) {
     cluster::Slot slot{.members = read_each(row.getMembers(), node_at),
                        .wanted = read_each(row.getWanted(), node_at),
                        .epoch = Epoch{row.getEpoch()},
-                       .term = Epoch{row.getTerm()}};
+                       .term = Epoch{row.getTerm()},
+                       .lost = row.getLost()};
     if (row.getJoiner() >= 0) slot.joiner = node_at(row.getJoiner());
     require(!slot.members.empty() && !slot.wanted.empty());
     return slot;
@@ -147,6 +161,7 @@ std::string encode(const Binding& binding) {
     out.setSeed(binding.seed);
     out.setPending(binding.pending);
     out.setRetiring(wire::pack(binding.retiring));
+    out.setLostPartitions(binding.lost_partitions);
   });
 }
 
@@ -172,7 +187,8 @@ Binding decode_binding(std::string_view bytes) {
                     .plan = wire::read(in.getPlan()),
                     .seed = in.getSeed(),
                     .pending = in.getPending(),
-                    .retiring = wire::unpack<FilterId>(in.getRetiring())};
+                    .retiring = wire::unpack<FilterId>(in.getRetiring()),
+                    .lost_partitions = in.getLostPartitions()};
     validate(binding.plan);
     return binding;
   });

@@ -19,6 +19,7 @@ struct Binding {
   // and opened `id`, the binding is pending: nobody uses it, and anybody may finish it.
   bool pending = false;
   std::vector<FilterId> retiring;  // each starts at the same slot as `id`
+  std::uint32_t lost_partitions = 0;
 };
 
 }  // namespace bloomgrid::cluster

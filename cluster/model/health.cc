@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "cluster/model/rebalance.h"
+
 namespace bloomgrid::cluster {
 namespace {
 
 NodeStatus describe(const Registration& node, const SlotMap& map, const Reports& reports) {
-  NodeStatus status{.id = raw(node.id), .address = node.address, .zone = node.zone};
+  NodeStatus status{
+      .id = raw(node.id), .address = node.address, .zone = node.zone, .weight = node.weight};
   const auto found = reports.find(node.id);
   const Report* report = found == reports.end() ? nullptr : &found->second;
   bool behind = false;
@@ -61,13 +64,22 @@ ClusterStatus judge_health(const SlotMap* map, std::span<const Registration> reg
   ClusterStatus status{.epoch = raw(known.epoch), .replicas = map == nullptr ? 0 : map->replicas};
   for (const NodeEntry& node : known.nodes) status.nodes.push_back(describe(node, known, reports));
   for (const Registration& node : registered) {
-    if (known.find(node.id) == nullptr && reports.contains(node.id)) {
+    if (known.find(node.id) == nullptr && reports.contains(node.id) &&
+        std::ranges::count(known.removed, node.id) == 0) {
       status.nodes.push_back(describe(node, known, reports));
     }
   }
   std::ranges::sort(status.nodes, {}, &NodeStatus::address);
   if (map == nullptr) {
-    status.reason = "the cluster is not initialised: run \"bloomgrid cluster init\"";
+    status.reason = std::ranges::any_of(registered, &Registration::cluster)
+                        ? "etcd has lost the cluster: run \"bloomgrid cluster recover\""
+                        : "the cluster is not initialised: run \"bloomgrid cluster init\"";
+    return status;
+  }
+  status.rebalance = judge_progress(*map, reports);
+
+  if (store_is_behind(*map, reports)) {
+    status.reason = "etcd has gone back in time: run \"bloomgrid cluster recover\"";
     return status;
   }
 

@@ -31,6 +31,7 @@ class Evidence {
   [[nodiscard]] bool sound(NodeId node) const {
     return answers(node) && report(node)->disk_trouble.empty();
   }
+  [[nodiscard]] bool leaving(NodeId node) const { return answers(node) && report(node)->leaving; }
   [[nodiscard]] bool proven(NodeId node, std::size_t slot) const {
     return answers(node) && report(node)->proven[slot];
   }
@@ -84,6 +85,25 @@ class SlotStep {
            const Rules& rules)
       : map_(map), index_(index), slot_(slot), evidence_(evidence), rules_(rules) {}
 
+  // Takes the most urgent step, if there is one.
+  bool take() {
+    if (slot_.lost) {
+      slot_.lost = !evidence_.knows(slot_.primary(), slot_.epoch) || !ready(slot_.primary());
+      return !slot_.lost;
+    }
+    const NodeId primary = slot_.primary();
+    bool changed = drop_suspects();
+    changed |= drop_leavers();
+    changed |= replace_unready_primary(slot_.primary() != primary);
+    if (slot_.joiner && !slot_.wants(*slot_.joiner)) {
+      slot_.joiner.reset();
+      return true;
+    }
+    if (changed || slot_.joiner) return changed || promote_joiner();
+    return add_joiner() || remove_unwanted() || hand_over();
+  }
+
+ private:
   bool drop_suspects() {
     bool changed = false;
     while (const std::optional<NodeId> node = worst_suspect()) {
@@ -92,6 +112,16 @@ class SlotStep {
       changed = true;
     }
     return changed;
+  }
+
+  // A node that is about to stop first hands over, then leaves where enough members stay.
+  bool drop_leavers() {
+    const auto leaving = [&](NodeId node) { return evidence_.leaving(node); };
+    const bool joiner_left = slot_.joiner && leaving(*slot_.joiner);
+    if (joiner_left) slot_.joiner.reset();
+    const auto staying = std::ranges::count_if(slot_.members, [&](NodeId it) { return ready(it); });
+    const bool may_leave = !leaving(slot_.primary()) && staying >= map_.members_for_adds();
+    return (may_leave && std::erase_if(slot_.members, leaving) > 0) || joiner_left;
   }
 
   // A primary that has just restarted takes no adds until it has merged.
@@ -124,7 +154,7 @@ class SlotStep {
       const auto in_touch = [&](NodeId member) {
         return evidence_.hears(member, node) && evidence_.hears(node, member);
       };
-      if (!slot_.has_member(node) && evidence_.sound(node) &&
+      if (!slot_.has_member(node) && evidence_.sound(node) && !evidence_.leaving(node) &&
           std::ranges::all_of(slot_.members, in_touch)) {
         slot_.joiner = node;
         return true;
@@ -148,9 +178,8 @@ class SlotStep {
            std::erase_if(slot_.members, [&](NodeId node) { return !slot_.wants(node); }) > 0;
   }
 
- private:
   [[nodiscard]] bool ready(NodeId node) const {
-    return evidence_.sound(node) && evidence_.proven(node, index_);
+    return evidence_.sound(node) && evidence_.proven(node, index_) && !evidence_.leaving(node);
   }
 
   bool make_primary(NodeId node) {
@@ -205,18 +234,6 @@ class SlotStep {
   const Rules& rules_;
 };
 
-void enter_nodes(SlotMap& map, std::span<const Registration> registered, const Evidence& evidence) {
-  for (const Registration& node : registered) {
-    const auto entry = std::ranges::find(map.nodes, node.id, &NodeEntry::id);
-    if (entry != map.nodes.end()) {
-      entry->address = node.address;
-      entry->zone = node.zone;
-    } else if (evidence.answers(node.id) && (node.cluster == 0 || node.cluster == map.cluster)) {
-      map.nodes.push_back({node});
-    }
-  }
-}
-
 // Moves the places of nodes that are not coming back to live ones, where there are enough.
 void replace_lost_nodes(SlotMap& map, const Evidence& evidence) {
   std::vector<Registration> staying;
@@ -224,7 +241,7 @@ void replace_lost_nodes(SlotMap& map, const Evidence& evidence) {
   for (const NodeEntry& node : map.nodes) {
     if (succeeded(map, node, evidence) || evidence.away(node.id, map.replace_after)) {
       lost.insert(node.id);
-    } else {
+    } else if (node.weight > 0) {
       staying.push_back(node);
     }
   }
@@ -233,11 +250,12 @@ void replace_lost_nodes(SlotMap& map, const Evidence& evidence) {
     return std::ranges::any_of(
         slot.wanted, [&](NodeId node) { return lost.contains(node) && !slot.has_member(node); });
   };
-  if (staying.size() < map.replicas || std::ranges::none_of(map.slots, replaceable)) return;
+  const std::uint32_t replicas = map.rebalance ? map.rebalance->replicas : map.replicas;
+  if (staying.size() < replicas || std::ranges::none_of(map.slots, replaceable)) return;
 
   Placement placement;
   for (const Slot& slot : map.slots) placement.push_back(slot.wanted);
-  placement = fill_placement(staying, map.replicas, std::move(placement));
+  placement = fill_placement(staying, replicas, std::move(placement));
   for (std::size_t index = 0; index < map.slots.size(); ++index) {
     if (replaceable(map.slots[index])) map.slots[index].wanted = placement[index];
   }
@@ -246,9 +264,7 @@ void replace_lost_nodes(SlotMap& map, const Evidence& evidence) {
 void forget_succeeded_nodes(SlotMap& map, const Evidence& evidence) {
   std::vector<NodeEntry> kept;
   for (const NodeEntry& node : map.nodes) {
-    const auto involves = [&](const Slot& slot) {
-      return slot.wants(node.id) || slot.has_member(node.id) || slot.joiner == node.id;
-    };
+    const auto involves = [&](const Slot& slot) { return slot.involves(node.id); };
     if (!succeeded(map, node, evidence) || std::ranges::any_of(map.slots, involves)) {
       kept.push_back(node);
     }
@@ -282,35 +298,44 @@ SlotMap first_map(std::span<const Registration> nodes, const ClusterSpec& spec,
   return map;
 }
 
+void enter_nodes(SlotMap& map, std::span<const Registration> registered, const Reports& reports) {
+  for (const Registration& node : registered) {
+    const auto entry = std::ranges::find(map.nodes, node.id, &NodeEntry::id);
+    if (entry != map.nodes.end()) {
+      entry->address = node.address;
+      entry->zone = node.zone;
+    } else if (reports.contains(node.id) && std::ranges::count(map.removed, node.id) == 0 &&
+               (node.cluster == 0 || node.cluster == map.cluster)) {
+      map.nodes.push_back({node});
+    }
+  }
+}
+
+bool store_is_behind(const SlotMap& map, const Reports& reports) {
+  return std::ranges::any_of(reports, [&](const auto& it) { return it.second.epoch > map.epoch; });
+}
+
 std::optional<Step> next_step(const SlotMap& map, std::span<const Registration> registered,
                               const Reports& reports, const Rules& rules) {
-  // A node is ahead of the store: this map is stale, or the store was restored from a backup.
-  if (std::ranges::any_of(reports, [&](const auto& it) { return it.second.epoch > map.epoch; })) {
-    return std::nullopt;
-  }
+  if (store_is_behind(map, reports)) return std::nullopt;
   const Evidence evidence(reports, rules);
   const Epoch epoch{raw(map.epoch) + 1};
   Step step{.map = map};
-  enter_nodes(step.map, registered, evidence);
+  enter_nodes(step.map, registered, reports);
   replace_lost_nodes(step.map, evidence);
   forget_succeeded_nodes(step.map, evidence);
 
   for (std::size_t index = 0; index < map.slots.size(); ++index) {
     Slot& slot = step.map.slots[index];
     const NodeId primary = slot.primary();
-    SlotStep rule(map, index, slot, evidence, rules);
-    bool changed = rule.drop_suspects();
-    changed |= rule.replace_unready_primary(slot.primary() != primary);
-    if (slot.joiner && !slot.wants(*slot.joiner)) {
-      slot.joiner.reset();
-    } else if (!changed && slot.joiner) {
-      if (!rule.promote_joiner()) continue;
-    } else if (!changed && !rule.add_joiner() && !rule.remove_unwanted()) {
-      if (!rule.hand_over()) continue;
-      step.handovers[primary].set(index);
-    }
+    if (!SlotStep(map, index, slot, evidence, rules).take()) continue;
     slot.epoch = epoch;
-    if (slot.primary() != primary) slot.term = epoch;
+    if (slot.primary() == primary) continue;
+    slot.term = epoch;
+    if (slot.has_member(primary)) step.handovers[primary].set(index);
+  }
+  if (step.map.rebalance && std::ranges::all_of(step.map.slots, &Slot::settled)) {
+    step.map.replicas = std::exchange(step.map.rebalance, std::nullopt)->replicas;
   }
   if (step.map == map) return std::nullopt;
 

@@ -20,6 +20,12 @@ using Reports = std::map<NodeId, Report>;
 SlotMap first_map(std::span<const Registration> nodes, const ClusterSpec& spec,
                   std::uint32_t slots = kSlots);
 
+// Brings addresses and zones up to date, and lists new nodes that answer, with no slots.
+void enter_nodes(SlotMap& map, std::span<const Registration> registered, const Reports& reports);
+
+// A node is ahead of `map`: that is stale, or the store was restored from a backup.
+bool store_is_behind(const SlotMap& map, const Reports& reports);
+
 struct Step {
   SlotMap map;
   // Live primaries that are being replaced. They should finish their adds before the map is

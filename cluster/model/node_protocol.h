@@ -91,11 +91,15 @@ struct Report {
   std::uint64_t memory_limit = 0;
   std::uint64_t disk_used = 0;
   std::string version;
+  bool leaving = false;                   // it is about to stop
+  std::uint64_t bytes_copied = 0;         // of the slots that it is joining
+  std::vector<std::uint64_t> slot_bytes;  // only if asked for
 };
 
 struct Poll {
   using Reply = Report;
   MapPtr map;  // may be null
+  bool weigh_slots = false;
 };
 
 struct GetMap {
@@ -114,6 +118,7 @@ struct Order {
   FilterPlan plan;
   std::vector<FilterId> drop;
   FilterId open{};  // may be 0
+  std::string label;
 };
 
 struct Measure {
@@ -138,6 +143,7 @@ struct SurveyedFilter {
   FilterId id{};
   FilterPlan plan;
   std::vector<Partition> partitions;
+  std::string label;
 };
 
 struct Survey {
@@ -163,10 +169,31 @@ struct ComparePages {
   std::vector<PageProbe> probes;
 };
 
+struct Verified {
+  std::uint64_t pages = 0;
+  std::uint64_t lacking = 0;
+};
+
+struct Verify {
+  using Reply = Verified;
+  SlotSet slots;
+  bool repair = false;
+};
+
+struct Inventory {
+  MapPtr map;  // the last that it stored; may be null
+  SlotSet proven;
+  std::vector<SurveyedFilter> filters;
+};
+
+struct TakeInventory {
+  using Reply = Inventory;
+};
+
 using NodeRequest = std::variant<Lookup, Add, Replicate, Heartbeat, Poll, GetMap, Quiesce, Order,
-                                 Measure, Survey, ComparePages>;
+                                 Measure, Survey, ComparePages, Verify, TakeInventory>;
 using NodeReply = std::variant<Ok, Verdicts, Replicated, Pledge, Report, MapPtr, Measure::Reply,
-                               Survey::Reply, ComparePages::Reply>;
+                               Survey::Reply, ComparePages::Reply, Verified, Inventory>;
 
 // One event loop's way to the nodes: sockets, a direct call, or a simulated network.
 class NodeLinks {

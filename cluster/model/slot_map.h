@@ -20,8 +20,8 @@ using SlotSet = std::bitset<kSlots>;
 struct Registration {
   NodeId id{};
   std::string address;
-  std::string zone;  // empty: a zone of its own
-  std::uint32_t weight = 1;
+  std::string zone;           // empty: a zone of its own
+  std::uint32_t weight = 1;   // in a map, 0 for a node that is drained
   std::uint64_t cluster = 0;  // that its data belongs to; 0 if none yet
 
   friend bool operator==(const Registration&, const Registration&) = default;
@@ -51,6 +51,8 @@ struct Slot {
   std::vector<NodeId> wanted;
   Epoch epoch{};  // of the last change to members or joiner
   Epoch term{};   // of the last change of primary
+  // An operator has given up its bits, and its one member has yet to fill them with ones.
+  bool lost = false;
 
   [[nodiscard]] NodeId primary() const { return members.front(); }
   [[nodiscard]] bool has_member(NodeId node) const { return std::ranges::count(members, node) > 0; }
@@ -59,8 +61,22 @@ struct Slot {
   [[nodiscard]] std::vector<NodeId> holders() const;
   // Every wanted node is in sync.
   [[nodiscard]] bool complete() const;
+  // And no other.
+  [[nodiscard]] bool settled() const { return complete() && members.size() == wanted.size(); }
+  [[nodiscard]] bool involves(NodeId node) const {
+    return wants(node) || has_member(node) || joiner == node;
+  }
 
   friend bool operator==(const Slot&, const Slot&) = default;
+};
+
+// An operator's change to where slots are wanted, until every slot is settled.
+struct Rebalance {
+  std::uint32_t replicas = 0;  // once it is over
+  std::uint64_t bytes = 0;     // to copy, when it was planned
+  std::uint64_t bytes_per_second = 0;
+
+  friend bool operator==(const Rebalance&, const Rebalance&) = default;
 };
 
 // Who holds what. Changed only by compare-and-swap in the store, so maps form one sequence.
@@ -72,6 +88,9 @@ struct SlotMap {
   std::chrono::seconds replace_after{};
   std::vector<NodeEntry> nodes;
   std::vector<Slot> slots;  // a power of two, at most kSlots; only simulations have fewer
+  std::optional<Rebalance> rebalance;
+  std::vector<NodeId> removed;  // by an operator, for good
+  bool has_lost_data = false;   // at some time, so the catalog may show losses
 
   // Filter ids are random, so a filter's partitions start at a random slot.
   [[nodiscard]] std::uint32_t slot_of(FilterId filter, std::uint32_t partition) const {

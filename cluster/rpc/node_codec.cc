@@ -56,7 +56,19 @@ void put(Request::Builder out, const cluster::Heartbeat& request) {
 }
 
 void put(Request::Builder out, const cluster::Poll& request) {
-  request.map ? write(out.initPoll(), *request.map) : out.adoptPoll({});
+  auto group = out.initPoll();
+  if (request.map) write(group.initMap(), *request.map);
+  group.setWeighSlots(request.weigh_slots);
+}
+
+void put(Request::Builder out, const cluster::Verify& request) {
+  auto group = out.initVerify();
+  group.setSlots(pack_slots(request.slots));
+  group.setRepair(request.repair);
+}
+
+void put(Request::Builder out, const cluster::TakeInventory& /*request*/) {
+  out.setTakeInventory();
 }
 
 void put(Request::Builder out, const cluster::Quiesce& request) {
@@ -70,6 +82,7 @@ void put(Request::Builder out, const cluster::Order& request) {
   write(group.initPlan(), request.plan);
   group.setDrop(pack(request.drop));
   group.setOpen(raw(request.open));
+  group.setLabel(pack(request.label));
 }
 
 void put(Request::Builder out, const cluster::Measure& request) {
@@ -144,6 +157,9 @@ void put(Reply::Builder reply, const cluster::Report& report) {
   out.setMemoryLimit(report.memory_limit);
   out.setDiskUsed(report.disk_used);
   out.setVersion(report.version);
+  out.setLeaving(report.leaving);
+  out.setBytesCopied(report.bytes_copied);
+  out.setSlotBytes(pack(report.slot_bytes));
 }
 
 cluster::Report take(Report::Reader in) {
@@ -157,7 +173,10 @@ cluster::Report take(Report::Reader in) {
                          .memory_used = in.getMemoryUsed(),
                          .memory_limit = in.getMemoryLimit(),
                          .disk_used = in.getDiskUsed(),
-                         .version = in.getVersion()};
+                         .version = in.getVersion(),
+                         .leaving = in.getLeaving(),
+                         .bytes_copied = in.getBytesCopied(),
+                         .slot_bytes = unpack<std::uint64_t>(in.getSlotBytes())};
   for (const auto peer : in.getPeers()) {
     report.peers[NodeId{peer.getNode()}] = {peer.getHeard(), Duration(peer.getSilenceNanos())};
   }
@@ -188,17 +207,33 @@ bloomgrid::FilterStats take_stats(FilterStats::Reader in) {
           .error_rate_sum = in.getErrorRateSum()};
 }
 
-void put(Reply::Builder out, const cluster::Survey::Reply& reply) {
-  write_each(out.initSurveyed(count(reply)), reply, [](auto row, const auto& filter) {
-    row.setId(raw(filter.id));
-    write(row.initPlan(), filter.plan);
-    row.setPartitions(pack(filter.partitions));
-  });
+void put_surveyed(SurveyedFilter::Builder out, const cluster::SurveyedFilter& filter) {
+  out.setId(raw(filter.id));
+  write(out.initPlan(), filter.plan);
+  out.setPartitions(pack(filter.partitions));
+  out.setLabel(pack(filter.label));
 }
 
 cluster::SurveyedFilter take_surveyed(SurveyedFilter::Reader in) {
   return {FilterId{in.getId()}, read(in.getPlan()),
-          unpack<cluster::SurveyedFilter::Partition>(in.getPartitions())};
+          unpack<cluster::SurveyedFilter::Partition>(in.getPartitions()), to_string(in.getLabel())};
+}
+
+void put(Reply::Builder out, const cluster::Survey::Reply& reply) {
+  write_each(out.initSurveyed(count(reply)), reply, put_surveyed);
+}
+
+void put(Reply::Builder out, const cluster::Verified& reply) {
+  auto group = out.initVerified();
+  group.setPages(reply.pages);
+  group.setLacking(reply.lacking);
+}
+
+void put(Reply::Builder out, const cluster::Inventory& reply) {
+  auto group = out.initInventory();
+  if (reply.map) write(group.initMap(), *reply.map);
+  group.setProven(pack_slots(reply.proven));
+  write_each(group.initFilters(count(reply.filters)), reply.filters, put_surveyed);
 }
 
 void put(Reply::Builder out, const cluster::ComparePages::Reply& reply) {
@@ -238,14 +273,19 @@ cluster::NodeRequest read(Request::Reader in) {
       return cluster::Heartbeat{NodeId{in.getHeartbeat().getFrom()},
                                 Epoch{in.getHeartbeat().getEpoch()}};
     case Request::POLL:
-      return cluster::Poll{in.hasPoll() ? read(in.getPoll()) : nullptr};
+      return cluster::Poll{in.getPoll().hasMap() ? read(in.getPoll().getMap()) : nullptr,
+                           in.getPoll().getWeighSlots()};
+    case Request::VERIFY:
+      return cluster::Verify{unpack_slots(in.getVerify().getSlots()), in.getVerify().getRepair()};
+    case Request::TAKE_INVENTORY:
+      return cluster::TakeInventory{};
     case Request::QUIESCE:
       return cluster::Quiesce{unpack_slots(in.getQuiesce())};
     case Request::ORDER: {
       const auto order = in.getOrder();
-      return cluster::Order{Epoch{order.getEpoch()}, to_string(order.getName()),
-                            read(order.getPlan()), unpack<FilterId>(order.getDrop()),
-                            FilterId{order.getOpen()}};
+      return cluster::Order{Epoch{order.getEpoch()},   to_string(order.getName()),
+                            read(order.getPlan()),     unpack<FilterId>(order.getDrop()),
+                            FilterId{order.getOpen()}, to_string(order.getLabel())};
     }
     case Request::MEASURE: {
       const auto measure = in.getMeasure();
@@ -292,6 +332,14 @@ cluster::NodeReply read(Reply::Reader in) {
       return read_each(in.getStats(), take_stats);
     case Reply::SURVEYED:
       return read_each(in.getSurveyed(), take_surveyed);
+    case Reply::VERIFIED:
+      return cluster::Verified{in.getVerified().getPages(), in.getVerified().getLacking()};
+    case Reply::INVENTORY: {
+      const auto inventory = in.getInventory();
+      return cluster::Inventory{inventory.hasMap() ? read(inventory.getMap()) : nullptr,
+                                unpack_slots(inventory.getProven()),
+                                read_each(inventory.getFilters(), take_surveyed)};
+    }
     case Reply::PAGES:
       return read_each(in.getPages(), take_page);
   }

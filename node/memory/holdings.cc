@@ -125,7 +125,8 @@ void Holdings::make(const OpenPartitions& change, const Logger& log) {
   check_partitions(change.plan, change.partitions);
   auto filter = find(change.filter);
   const bool is_new = !filter;
-  if (is_new) filter = std::make_shared<HeldFilter>(change.filter, change.plan, arena_);
+  if (is_new)
+    filter = std::make_shared<HeldFilter>(change.filter, change.plan, arena_, change.label);
   if (filter->bits.plan() != change.plan) {
     throw Error(ErrorCode::kInvalid, "the filter is held already, with another plan");
   }

@@ -18,10 +18,11 @@ namespace bloomgrid::node {
 
 // A filter on this node.
 struct HeldFilter {
-  HeldFilter(FilterId filter, const FilterPlan& plan, Arena& arena)
-      : id(filter), bits(plan, arena) {}
+  HeldFilter(FilterId filter, const FilterPlan& plan, Arena& arena, std::string about = {})
+      : id(filter), label(std::move(about)), bits(plan, arena) {}
 
   const FilterId id;
+  const std::string label;
   PartitionedFilter bits;
   // Shared while the bits are read; exclusive only to close partitions, so readers never wait for
   // an add or for each other. Taken before `writing`.

@@ -19,6 +19,7 @@ struct OpenPartitions {
   FilterId filter{};
   FilterPlan plan;
   std::vector<std::uint32_t> partitions;
+  std::string label;  // kept with a new filter; opaque to storage
 };
 
 // Frees these partitions; the filter stays, even with none.

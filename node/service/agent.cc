@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "node/service/pages.h"
+#include "node/service/verify.h"
 
 namespace bloomgrid::node {
 
@@ -31,14 +32,27 @@ Agent::Agent(Core& core, Scheduler& scheduler, cluster::Store& store, cluster::N
 void Agent::start() {
   confirmed_ = !core_.rules.keeps(cluster::Fence::kFirstMapFromStore);
   register_self();
-  last_tick_ = scheduler_.now();
+  last_polled_ = last_tick_ = scheduler_.now();
   tick();
 }
 
-void Agent::register_self() {
+cluster::Registration Agent::registration() const {
   cluster::Registration self = options_.self;
   self.cluster = stored_.map ? stored_.map->cluster : 0;
-  members_.register_node(self, [this](const Status& status) {
+  return self;
+}
+
+// The controller polls every registered node, so a silence may mean that the store was lost.
+void Agent::register_if_forgotten() {
+  const Instant now = scheduler_.now();
+  if (now - last_polled_ < core_.rules.suspicion) return;
+  last_polled_ = now;
+  const bool removed = stored_.map && std::ranges::count(stored_.map->removed, core_.id) > 0;
+  if (!removed) members_.register_node(registration(), [](const Status&) {});
+}
+
+void Agent::register_self() {
+  members_.register_node(registration(), [this](const Status& status) {
     if (status.ok()) return read_first_map();
     if (std::exchange(map_trouble_, status.error().what()) != status.error().what()) {
       log::warn("cannot register, and will keep trying: {}", map_trouble_);
@@ -55,7 +69,8 @@ void Agent::read_first_map() {
     awaits_cluster_ = read.ok() && !map && !own;
     if (read.ok() && own && (!map || map->cluster != own->cluster || map->epoch < own->epoch)) {
       const std::string trouble =
-          "the store has lost this node's cluster, or has gone back in time";
+          "etcd has lost this node's cluster, or has gone back in time: run \"bloomgrid cluster "
+          "recover\"";
       if (std::exchange(map_trouble_, trouble) != trouble) log::warn("not serving: {}", trouble);
     } else if (map) {
       map_trouble_.clear();
@@ -83,6 +98,9 @@ void Agent::adopt(const MapPtr& map, const std::function<void()>& done) {
                           (before == nullptr || before->progress != self->progress);
     if (old_copy && core_.rules.keeps(cluster::Fence::kDistrustOldCopy)) {
       stored_.distrusted = ~core_.replica()->proven();
+    }
+    if (std::ranges::count(map->removed, core_.id) > 0) {
+      log::warn("this node has been removed from its cluster; to add it again, empty its folder");
     }
     const bool first_ever = !std::exchange(stored_.map, map);
     core_.holdings.set_roles(encode(stored_));
@@ -121,6 +139,7 @@ void Agent::tick() {
   const Duration elapsed =
       std::min(now - std::exchange(last_tick_, now), 2 * core_.rules.heartbeat);
   probe_disk(elapsed);
+  register_if_forgotten();
   if (stored_.map) adopt(stored_.map, [] {});  // in case its sync failed
   if (const RolesPtr roles = core_.replica()->roles()) {
     core_.replica()->add_silence(elapsed);
@@ -163,10 +182,11 @@ cluster::Pledge Agent::answer(const cluster::Heartbeat& heartbeat) {
 }
 
 void Agent::answer(const cluster::Poll& poll, Callback<cluster::Report> done) {
-  if (!poll.map) return done(report());
+  if (!poll.weigh_slots) last_polled_ = scheduler_.now();
+  if (!poll.map) return done(report(poll.weigh_slots));
   // A disk that holds up the map must not hold up the report that says so.
-  const auto reply =
-      scheduler_.within<Ok>(core_.rules.heartbeat, [this, done](const Status&) { done(report()); });
+  const auto reply = scheduler_.within<Ok>(core_.rules.heartbeat,
+                                           [this, done](const Status&) { done(report(false)); });
   adopt(poll.map, [reply] { reply(Ok{}); });
 }
 
@@ -175,19 +195,32 @@ void Agent::answer(const cluster::Quiesce& request, Callback<Ok> done) {
   await_adds(ticket, std::move(done));
 }
 
+void Agent::answer(const cluster::Verify& request, Callback<cluster::Verified> done) {
+  verify({core_, scheduler_, links_, orders_}, request, std::move(done));
+}
+
+cluster::Inventory Agent::answer(const cluster::TakeInventory& /*request*/) {
+  if (!stored_.map) return {};
+  const SlotSet proven = core_.replica()->proven();
+  return {stored_.map, proven, list_holdings(core_.holdings, *stored_.map, SlotSet().set())};
+}
+
 void Agent::await_adds(std::uint64_t ticket, Callback<Ok> done) {
   if (!core_.replica()->has_adds_before(ticket)) return done(Ok{});
   scheduler_.after(std::chrono::milliseconds(2), [=, this] { await_adds(ticket, done); });
 }
 
-cluster::Report Agent::report() {
+cluster::Report Agent::report(bool with_slot_bytes) {
   cluster::Report report{.progress = {at_start_.run, core_.journal.synced_position()},
                          .distrusted = stored_.distrusted,
                          .copy_trouble = map_trouble_.empty() ? catch_up_.trouble() : map_trouble_,
                          .memory_used = core_.holdings.arena().used_bytes(),
                          .memory_limit = core_.holdings.arena().limit_bytes(),
                          .disk_used = options_.disk_bytes(),
-                         .version = BLOOMGRID_VERSION};
+                         .version = BLOOMGRID_VERSION,
+                         .leaving = leaving_,
+                         .bytes_copied = catch_up_.bytes_compared()};
+  if (with_slot_bytes && stored_.map) report.slot_bytes = weigh_slots(core_.holdings, *stored_.map);
   if (const Status room = core_.journal.admit(); room.is(ErrorCode::kStorage)) {
     report.disk_trouble = room.error().what();
   } else if (sync_wait_ >= core_.rules.disk_patience) {

@@ -25,13 +25,19 @@ class Agent {
   // It is registered, and the cluster has yet to be initialised. Any thread may ask.
   [[nodiscard]] bool awaits_cluster() const { return awaits_cluster_; }
 
+  // Asks the controller to move its roles elsewhere, as the node is about to stop.
+  void leave() { leaving_ = true; }
+
   [[nodiscard]] Scheduler& home() { return scheduler_; }
   [[nodiscard]] Orders& orders() { return orders_; }
   cluster::Pledge answer(const cluster::Heartbeat& heartbeat);
   void answer(const cluster::Poll& poll, Callback<cluster::Report> done);
   void answer(const cluster::Quiesce& request, Callback<Ok> done);
+  void answer(const cluster::Verify& request, Callback<cluster::Verified> done);
+  cluster::Inventory answer(const cluster::TakeInventory& request);
 
  private:
+  [[nodiscard]] cluster::Registration registration() const;
   void register_self();
   void read_first_map();
   void read_first_map_later();
@@ -43,7 +49,8 @@ class Agent {
   void send_heartbeat(const cluster::Registration& peer);
   void probe_disk(Duration elapsed);
   void await_adds(std::uint64_t ticket, Callback<Ok> done);
-  [[nodiscard]] cluster::Report report();
+  [[nodiscard]] cluster::Report report(bool with_slot_bytes);
+  void register_if_forgotten();
 
   Core& core_;
   Scheduler& scheduler_;
@@ -58,6 +65,8 @@ class Agent {
   // An old copy could be fed an old map by a peer, so the first must come from the store.
   bool confirmed_ = false;
   std::string map_trouble_;
+  bool leaving_ = false;
+  Instant last_polled_;
   SlotSet freed_;
   Instant last_tick_;
   std::optional<Duration> sync_wait_;  // of the probe under way

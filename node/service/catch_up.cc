@@ -1,6 +1,8 @@
 #include "node/service/catch_up.h"
 
+#include "common/base/gather.h"
 #include "common/base/log.h"
+#include "node/service/pages.h"
 
 namespace bloomgrid::node {
 
@@ -19,7 +21,8 @@ void CatchUp::poke() {
     std::ranges::sort(sources);
     const bool reachable =
         std::ranges::all_of(sources, [&](NodeId it) { return contacts[it].heard; });
-    if (reachable && !(sources.empty() && stored_.distrusted[index])) groups_[sources].set(index);
+    const bool hopeless = sources.empty() && stored_.distrusted[index] && !slot.lost;
+    if (reachable && !hopeless) groups_[sources].set(index);
   }
   if (groups_.empty()) return;
   roles_ = roles;
@@ -29,7 +32,10 @@ void CatchUp::poke() {
 void CatchUp::merge_next_group() {
   // Slots are proven as they come for as long as that needs no checkpoint, and the rest together.
   if (merged_.any() && (!context_.unsaved || groups_.empty())) return save_and_prove();
-  if (groups_.empty()) return roles_.reset();
+  if (groups_.empty()) {
+    context_.bytes_compared = 0;
+    return roles_.reset();
+  }
   const auto group = groups_.extract(groups_.begin());
   const auto merged = [this, slots = group.mapped()](const Status& status) {
     if (status.ok()) {
@@ -40,7 +46,18 @@ void CatchUp::merge_next_group() {
     }
     context_.scheduler.post([this] { merge_next_group(); });
   };
-  merge_slots(context_, roles_, group.mapped(), group.key(), merged);
+  const SlotSet lost = group.mapped() & roles_->map->slots_where([](auto& it) { return it.lost; });
+  lost.any() ? replace_lost(lost, merged)
+             : merge_slots(context_, roles_, group.mapped(), group.key(), merged);
+}
+
+// A lost slot has one member, so the rest of its group needs no merging.
+void CatchUp::replace_lost(const SlotSet& slots, const Callback<Ok>& done) {
+  context_.orders.open_all(roles_->map, slots, or_fail<Ok>(done, [=, this](Ok) {
+                             fill_with_ones(context_.core.holdings, *roles_->map, slots);
+                             context_.unsaved = true;
+                             done(Ok{});
+                           }));
 }
 
 void CatchUp::save_and_prove() {

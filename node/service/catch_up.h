@@ -18,9 +18,12 @@ class CatchUp {
   void poke();
   // Why the last pass fell short, if not for a passing reason.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  // In the pass under way.
+  [[nodiscard]] std::uint64_t bytes_compared() const { return context_.bytes_compared; }
 
  private:
   void merge_next_group();
+  void replace_lost(const SlotSet& slots, const Callback<Ok>& done);
   void save_and_prove();
 
   MergeContext context_;

@@ -32,7 +32,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
             self->surveys_[source] = std::move(found);
           }));
     }
-    calls.finish(then<Ok>([this](Ok) { agree_on_filters(); }));
+    calls.finish(then<Ok>([this](Ok) { context_.inspect ? list_extents() : agree_on_filters(); }));
   }
 
  private:
@@ -116,7 +116,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
         const bool whole =
             own != own_.end() && own->id == filter.id && own->partitions.size() == wanted.size();
         if (whole || !is_live(filter.id)) continue;
-        holdings_.open_partitions({filter.id, filter.plan, wanted});
+        holdings_.open_partitions({filter.id, filter.plan, wanted, filter.label});
         opened = true;
       }
     }
@@ -145,8 +145,9 @@ class Merge : public std::enable_shared_from_this<Merge> {
     if (extents_.empty()) return done_(Ok{});
     const std::size_t source = extents_.front().source;
     std::vector<cluster::PageProbe> probes;
-    for (std::uint64_t bytes = 0; bytes < kBytesPerCall && probes.size() < kProbesPerCall &&
-                                  !extents_.empty() && extents_.front().source == source;) {
+    std::uint64_t bytes = 0;
+    while (bytes < kBytesPerCall && probes.size() < kProbesPerCall && !extents_.empty() &&
+           extents_.front().source == source) {
       Extent& extent = extents_.front();
       const auto held = holdings_.find(extent.filter);
       if (!held || extent.next.index == page_count(held->bits.shape(extent.next.layer))) {
@@ -157,11 +158,32 @@ class Merge : public std::enable_shared_from_this<Merge> {
       bytes += held->bits.page(extent.next).size();
       ++extent.next.index;
     }
+    const Instant asked = context_.scheduler.now();
     ask(source, cluster::ComparePages{scope_, probes},
-        then<cluster::ComparePages::Reply>([this, probes](const auto& copies) {
+        then<cluster::ComparePages::Reply>([=, this](const auto& copies) {
           merge_pages(probes, copies);
-          compare_next_pages();
+          context_.bytes_compared += bytes;
+          const Duration pause = asked + time_allowed(copies) - context_.scheduler.now();
+          if (pause <= Duration::zero()) return compare_next_pages();
+          context_.scheduler.after(
+              pause, [go_on = then<Ok>([this](Ok) { compare_next_pages(); })] { go_on(Ok{}); });
         }));
+  }
+
+  // The joiners share a rebalance's cap. It does not slow the repair of a missing replica.
+  [[nodiscard]] Duration time_allowed(const cluster::ComparePages::Reply& copies) const {
+    const RolesPtr now = context_.core.replica()->roles();
+    const cluster::SlotMap& map = *now->map;
+    if (!map.rebalance || map.rebalance->bytes_per_second == 0) return {};
+    const auto short_of_copies = [&](const auto& slot) {
+      return slot.members.size() < map.replicas;
+    };
+    if ((scope_.slots & (now->member | map.slots_where(short_of_copies))).any()) return {};
+    const auto joins = [](const auto& peer) { return peer.second.holds != peer.second.member; };
+    std::uint64_t bytes = 0;
+    for (const cluster::PageCopy& copy : copies) bytes += copy.bytes.size();
+    bytes *= 1 + std::ranges::count_if(now->peers, joins);
+    return Duration(std::chrono::seconds(1)) * bytes / map.rebalance->bytes_per_second;
   }
 
   void merge_pages(const std::vector<cluster::PageProbe>& probes,
@@ -172,6 +194,8 @@ class Merge : public std::enable_shared_from_this<Merge> {
       if (!held) continue;
       if (copies[i].dropped) {
         std::erase_if(extents_, [&](const Extent& extent) { return extent.filter == held->id; });
+      } else if (context_.inspect) {
+        context_.inspect(*held, probes[i].page, copies[i]);
       } else if (held->bits.layers(probes[i].page.partition) > 0) {
         context_.unsaved |= merge_copy(*held, probes[i].page, copies[i]);
       }

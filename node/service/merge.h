@@ -11,6 +11,9 @@ struct MergeContext {
   cluster::NodeLinks& links;
   Orders& orders;
   bool unsaved = false;  // bits have been merged that only a checkpoint makes durable
+  std::uint64_t bytes_compared = 0;
+  // If set, gets each page in place of its being merged, and no partition is opened or freed.
+  std::function<void(HeldFilter&, PageId, const cluster::PageCopy&)> inspect;
 };
 
 // Makes this node hold, in `slots`, all that each of `sources` held when the merge began, by ORing

@@ -1,6 +1,7 @@
 #include "node/service/orders.h"
 
 #include "cluster/control/catalog.h"
+#include "cluster/control/records.h"
 #include "common/base/gather.h"
 
 namespace bloomgrid::node {
@@ -38,6 +39,11 @@ void Orders::apply(const cluster::Order& order) {
   validate(order.plan);
   const cluster::SlotMap& map = *roles->map;
   const std::uint32_t partitions = order.plan.spec.partitions;
+  // Whatever is in the catalog when a lost slot is filled with ones would be filled too.
+  const SlotSet lost = map.slots_where([](const cluster::Slot& slot) { return slot.lost; });
+  if ((map.slots_of(order.open, partitions) & lost).any() && order.open != FilterId{}) {
+    throw Error(ErrorCode::kStale, "a lost slot is being replaced");
+  }
   const SlotSet waiting = core_.replica()->waiting(scheduler_.now());
   for (const FilterId filter : order.drop) {
     const bool fenced = (map.slots_of(filter, partitions) & roles->holds & waiting).any();
@@ -47,8 +53,9 @@ void Orders::apply(const cluster::Order& order) {
     drop(filter);
   }
   if (order.open == FilterId{}) return;
-  core_.holdings.open_partitions(
-      {order.open, order.plan, map.partitions_in(roles->holds, order.open, partitions)});
+  core_.holdings.open_partitions({order.open, order.plan,
+                                  map.partitions_in(roles->holds, order.open, partitions),
+                                  order.label});
 }
 
 void Orders::redo_pending(const cluster::MapPtr& map, Callback<Ok> done) {
@@ -62,13 +69,30 @@ void Orders::redo_pending(const cluster::MapPtr& map, Callback<Ok> done) {
       if (binding->id == FilterId{} || partitions.empty()) continue;
       // With no room for the filter it cannot have confirmed the order, which is still to come.
       std::ignore = attempt([&] {
-        core_.holdings.open_partitions({binding->id, binding->plan, partitions});
+        core_.holdings.open_partitions({binding->id, binding->plan, partitions, encode(*binding)});
         return Ok{};
       });
     }
     done(Ok{});
   };
   cluster::read_bindings(store_, or_fail<std::vector<cluster::BindingPtr>>(done, redo));
+}
+
+void Orders::open_all(const cluster::MapPtr& map, const SlotSet& slots, Callback<Ok> done) {
+  cluster::read_bindings(store_, [=,
+                                  this](const Result<std::vector<cluster::BindingPtr>>& bindings) {
+    done(attempt([&] {
+      for (const cluster::BindingPtr& binding : *bindings) {
+        const auto partitions =
+            map->partitions_in(slots, binding->id, binding->plan.spec.partitions);
+        if (binding->id == FilterId{} || partitions.empty() ||
+            lately_dropped_.contains(binding->id))
+          continue;
+        core_.holdings.open_partitions({binding->id, binding->plan, partitions, encode(*binding)});
+      }
+      return Ok{};
+    }));
+  });
 }
 
 void Orders::read_catalog(Callback<IsLive> done) {

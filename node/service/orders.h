@@ -22,6 +22,9 @@ class Orders {
   // from an older copy; its peers cannot put that right, as they may not have had theirs yet.
   void redo_pending(const cluster::MapPtr& map, Callback<Ok> done);
 
+  // Opens what every filter of the catalog has in `slots`.
+  void open_all(const cluster::MapPtr& map, const SlotSet& slots, Callback<Ok> done);
+
   // Yields a test of whether a filter may be opened, good until the callback returns.
   using IsLive = std::function<bool(FilterId)>;
   void read_catalog(Callback<IsLive> done);

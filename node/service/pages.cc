@@ -25,7 +25,7 @@ cluster::Survey::Reply list_holdings(const Holdings& holdings, const cluster::Sl
                                      const SlotSet& slots) {
   cluster::Survey::Reply found;
   for (const auto& held : holdings.all()) {
-    cluster::SurveyedFilter filter{held->id, held->bits.plan()};
+    cluster::SurveyedFilter filter{held->id, held->bits.plan(), {}, held->label};
     for (const auto index : map.partitions_in(slots, held->id, filter.plan.spec.partitions)) {
       const std::uint32_t layers = held->bits.layers(index);
       if (layers > 0) filter.partitions.push_back({index, layers});
@@ -34,6 +34,33 @@ cluster::Survey::Reply list_holdings(const Holdings& holdings, const cluster::Sl
   }
   std::ranges::sort(found, {}, &cluster::SurveyedFilter::id);
   return found;
+}
+
+std::vector<std::uint64_t> weigh_slots(const Holdings& holdings, const cluster::SlotMap& map) {
+  std::vector<std::uint64_t> bytes(map.slots.size());
+  for (const auto& held : holdings.all()) {
+    for (std::uint32_t index = 0; index < held->bits.plan().spec.partitions; ++index) {
+      for (std::uint32_t layer = 0; layer < held->bits.layers(index); ++layer) {
+        bytes[map.slot_of(held->id, index)] += held->bits.shape(layer).bytes();
+      }
+    }
+  }
+  return bytes;
+}
+
+void fill_with_ones(Holdings& holdings, const cluster::SlotMap& map, const SlotSet& slots) {
+  const std::vector ones(kPageBytes, std::byte{0xff});
+  for (const cluster::SurveyedFilter& filter : list_holdings(holdings, map, slots)) {
+    const auto held = holdings.find(filter.id);
+    for (const auto& partition : filter.partitions) {
+      const std::lock_guard writing(held->writing);
+      for (PageId page{partition.index}; page.index < page_count(filter.plan.first_layer);
+           ++page.index) {
+        held->bits.merge_page(page, std::span(ones).first(held->bits.page(page).size()),
+                              PartitionedFilter::Source::kElsewhere);
+      }
+    }
+  }
 }
 
 void free_slots(Holdings& holdings, const cluster::SlotMap& map, FilterId filter,

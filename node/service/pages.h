@@ -9,6 +9,10 @@ namespace bloomgrid::node {
 // What this node holds in `slots`, in order of filter id.
 cluster::Survey::Reply list_holdings(const Holdings& holdings, const cluster::SlotMap& map,
                                      const SlotSet& slots);
+// The bytes of bits that it holds in each slot.
+std::vector<std::uint64_t> weigh_slots(const Holdings& holdings, const cluster::SlotMap& map);
+// Makes every key "maybe" in the partitions that it holds in `slots`.
+void fill_with_ones(Holdings& holdings, const cluster::SlotMap& map, const SlotSet& slots);
 // Frees what it holds of a filter in `slots`, and the filter itself once nothing is left.
 void free_slots(Holdings& holdings, const cluster::SlotMap& map, FilterId filter,
                 const SlotSet& slots);

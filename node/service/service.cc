@@ -20,9 +20,9 @@ cluster::MapPtr current_map(Core& core) {
 template <typename Request>
 void serve_at_home(Core& core, Agent& agent, const Request& request,
                    const Callback<typename Request::Reply>& done) {
-  if constexpr (kIsOneOf<Request, cluster::Heartbeat>) {
+  if constexpr (kIsOneOf<Request, cluster::Heartbeat, cluster::TakeInventory>) {
     done(attempt([&] { return agent.answer(request); }));
-  } else if constexpr (kIsOneOf<Request, cluster::Poll, cluster::Quiesce>) {
+  } else if constexpr (kIsOneOf<Request, cluster::Poll, cluster::Quiesce, cluster::Verify>) {
     agent.answer(request, done);
   } else if constexpr (kIsOneOf<Request, cluster::Order>) {
     agent.orders().carry_out(request, done);

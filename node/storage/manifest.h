@@ -34,6 +34,7 @@ struct StoredFilter {
   FilterPlan plan;
   LogPosition last_position = 0;
   std::vector<StoredLayer> layers;
+  std::string label;
 
   // Null if there is no such layer.
   [[nodiscard]] const StoredLayer* find(std::uint32_t partition, std::uint32_t index) const {

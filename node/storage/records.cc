@@ -48,6 +48,7 @@ void write(stored::LogRecord::Builder out, const OpenPartitions& change) {
   auto open = out.initOpenPartitions();
   wire::write(open.initPlan(), change.plan);
   open.setPartitions(wire::pack(change.partitions));
+  open.setLabel(wire::pack(change.label));
 }
 
 void write(stored::LogRecord::Builder out, const ClosePartitions& change) {
@@ -74,7 +75,8 @@ LogRecord read_record(stored::LogRecord::Reader in, capnp::Data::Reader rest) {
   switch (in.which()) {
     case stored::LogRecord::OPEN_PARTITIONS:
       return OpenPartitions{filter, wire::read(in.getOpenPartitions().getPlan()),
-                            wire::unpack<std::uint32_t>(in.getOpenPartitions().getPartitions())};
+                            wire::unpack<std::uint32_t>(in.getOpenPartitions().getPartitions()),
+                            wire::to_string(in.getOpenPartitions().getLabel())};
     case stored::LogRecord::CLOSE_PARTITIONS:
       return ClosePartitions{filter, wire::unpack<std::uint32_t>(in.getClosePartitions())};
     case stored::LogRecord::DROP_FILTER:
@@ -148,6 +150,7 @@ std::string encode_filter(const StoredFilter& filter) {
     out.setId(raw(filter.id));
     wire::write(out.initPlan(), filter.plan);
     out.setLastPosition(filter.last_position);
+    out.setLabel(wire::pack(filter.label));
     auto layers = out.initLayers(static_cast<unsigned>(filter.layers.size()));
     for (unsigned next = 0; const StoredLayer& layer : filter.layers) {
       auto entry = layers[next++];
@@ -164,7 +167,8 @@ StoredFilter decode_filter(std::string_view bytes) {
   return decode<stored::Filter>(bytes, [](stored::Filter::Reader in, auto /*rest*/) {
     StoredFilter filter{.id = FilterId{in.getId()},
                         .plan = wire::read(in.getPlan()),
-                        .last_position = in.getLastPosition()};
+                        .last_position = in.getLastPosition(),
+                        .label = wire::to_string(in.getLabel())};
     for (const auto entry : in.getLayers()) {
       filter.layers.push_back({.partition = entry.getPartition(),
                                .index = entry.getIndex(),

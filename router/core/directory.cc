@@ -22,10 +22,7 @@ BindingPtr Directory::find(std::string_view name) const {
 
 void Directory::remember(std::string_view name, const BindingPtr& binding) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = bindings_.find(name); found != bindings_.end()) {
-    if (binding && binding->revision <= found->second->revision) return;
-    bindings_.erase(found);
-  }
+  bindings_.erase(name);
   if (binding && !binding->pending) bindings_.emplace(binding->name, binding);
 }
 

@@ -99,6 +99,7 @@ void Inspector::measure(const std::vector<BindingPtr>& bindings, StatsDepth dept
       if ((*sums)[i].partitions != bindings[i]->plan.spec.partitions) continue;
       infos[i] = summarise(bindings[i]->plan, (*sums)[i], depth);
       infos[i]->name = bindings[i]->name;
+      infos[i]->lost_partitions = bindings[i]->lost_partitions;
     }
     done(std::move(infos));
   });

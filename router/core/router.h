@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/control/admin.h"
 #include "router/core/dispatcher.h"
 #include "router/core/inspector.h"
 
@@ -12,6 +13,7 @@ struct Router {
       : scheduler(loop),
         directory(shared),
         members(loop, store, links),
+        admin(loop, store, links, members),
         names(loop, store, links, shared),
         keys(loop, links, shared, names, rules),
         inspector(loop, store, links, shared, names) {}
@@ -19,6 +21,7 @@ struct Router {
   Scheduler& scheduler;
   Directory& directory;
   cluster::Members members;
+  cluster::Admin admin;
   Names names;
   Dispatcher keys;
   Inspector inspector;

@@ -77,6 +77,48 @@ class RouterService final : public wire::Router::Server {
     });
   }
 
+  kj::Promise<void> rebalance(RebalanceContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.admin.rebalance(wire::read(params.getSpec()), deadline, done);
+    };
+    return answer<RebalancePlan>(
+        context, start, [](auto out, const auto& plan) { wire::write(out.initPlan(), plan); });
+  }
+
+  kj::Promise<void> cancelRebalance(CancelRebalanceContext context) override {
+    const auto start = [this](auto, Instant deadline, auto done) {
+      router_.admin.cancel_rebalance(deadline, done);
+    };
+    return answer<Ok>(context, start, kWriteNothing);
+  }
+
+  kj::Promise<void> removeNode(RemoveNodeContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.admin.remove_node(wire::to_string(params.getNode()), deadline, done);
+    };
+    return answer<Ok>(context, start, kWriteNothing);
+  }
+
+  kj::Promise<void> verify(VerifyContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      const auto slots = ~(cluster::SlotSet().set() << params.getSlots()) << params.getFirstSlot();
+      router_.admin.verify(slots, params.getRepair(), deadline, done);
+    };
+    return answer<std::vector<ReplicaCheck>>(context, start, [](auto out, const auto& checks) {
+      wire::write_each(out.initReplicas(wire::count(checks)), checks,
+                       [](auto row, const ReplicaCheck& check) { wire::write(row, check); });
+    });
+  }
+
+  kj::Promise<void> recover(RecoverContext context) override {
+    const auto start = [this](auto params, Instant, auto done) {
+      router_.admin.recover({params.getAcceptDataLoss(), params.getDryRun()}, done);
+    };
+    return answer<Recovery>(context, start, [](auto out, const auto& recovery) {
+      wire::write(out.initRecovery(), recovery);
+    });
+  }
+
  private:
   static constexpr auto kWriteNothing = [](auto, Ok) {};
   static constexpr auto kWriteRef = [](auto out, const BindingPtr& binding) {

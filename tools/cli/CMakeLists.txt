@@ -15,6 +15,8 @@ add_executable(bloomgrid
   key_commands.cc
   main.cc
   plan_command.cc
+  rebalance_commands.cc
+  repair_commands.cc
   server_commands.cc
 )
 target_link_libraries(bloomgrid PRIVATE

@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kExitDegraded = 3;
 constexpr int kExitUnavailable = 4;
-constexpr std::uint32_t kMostReplicas = 9;
 
 // Of an enumerator, by its number. A newer server may send one that is not known here.
 std::string name_among(std::initializer_list<const char*> names, auto value) {
@@ -44,28 +43,52 @@ boost::json::object status_json(const ClusterStatus& status) {
                                         {"memory_used", node.memory_used},
                                         {"memory_limit", node.memory_limit},
                                         {"disk_used", node.disk_used},
-                                        {"version", node.version}});
+                                        {"version", node.version},
+                                        {"weight", node.weight}});
+  }
+  boost::json::array losses;
+  for (const std::string& name : status.filters_with_losses) {
+    set_bytes(losses.emplace_back(boost::json::object()).as_object(), "name", name);
+  }
+  boost::json::value rebalance;
+  if (const auto& it = status.rebalance) {
+    rebalance = {{"bytes", it->bytes},
+                 {"bytes_left", it->bytes_left},
+                 {"slots_left", it->slots_left},
+                 {"blocker", it->blocker}};
   }
   return {{"health", name_of(status.health)},
           {"reason", status.reason},
           {"epoch", status.epoch},
           {"replicas", status.replicas},
-          {"nodes", std::move(nodes)}};
+          {"nodes", std::move(nodes)},
+          {"rebalance", std::move(rebalance)},
+          {"filters_with_losses", std::move(losses)}};
 }
 
 void print_status(const ClusterStatus& status) {
-  Table table = {{"ADDRESS", "ZONE", "STATE", "SLOTS", "PRIMARY", "MEMORY", "DISK", "VERSION"}};
+  Table table = {
+      {"ADDRESS", "ID", "ZONE", "STATE", "SLOTS", "PRIMARY", "MEMORY", "DISK", "VERSION"}};
   std::string details;
   for (const NodeStatus& node : status.nodes) {
     const auto if_known = [&](const std::string& text) {
       return node.state == NodeState::kDown ? "-" : text;
     };
     table.push_back(
-        {node.address, node.zone.empty() ? "-" : node.zone, name_of(node.state),
-         fmt::format("{}/{}", node.slots, node.wanted_slots), std::to_string(node.primaries),
+        {node.address, fmt::format("{:08x}", node.id >> 32), node.zone.empty() ? "-" : node.zone,
+         name_of(node.state), fmt::format("{}/{}", node.slots, node.wanted_slots),
+         std::to_string(node.primaries),
          if_known(format_bytes(node.memory_used) + " of " + format_bytes(node.memory_limit)),
          if_known(format_bytes(node.disk_used)), if_known(node.version)});
     if (!node.detail.empty()) details += fmt::format("{}: {}\n", node.address, node.detail);
+  }
+  if (const auto& it = status.rebalance) {
+    details += fmt::format("rebalancing: {} and {} to go{}\n", count_of(it->slots_left, "slot"),
+                           format_bytes(it->bytes_left),
+                           it->blocker.empty() ? "" : "; blocked: " + it->blocker);
+  }
+  for (const std::string& name : status.filters_with_losses) {
+    details += quote(name) + " has lost partitions, which answer \"maybe\" until it is cleared\n";
   }
   if (!status.nodes.empty()) print_table(table);
   print(fmt::format("{}{}: {}\n", details, name_of(status.health), status.reason));
@@ -114,7 +137,7 @@ Command init_command() {
   };
   const Flags own = {
       option("--replicas", "N", "Copies of each key (default 3, or the number of nodes if less)",
-             options->spec.replicas, parse_bounded<std::uint32_t, 1, kMostReplicas>),
+             options->spec.replicas, parse_bounded<std::uint32_t, 1, limits::kReplicas>),
       option("--replace-after", "TIME",
              "How long a node may stay away before others take over its slots (default 10m)",
              options->spec.replace_after, parse_seconds)};
@@ -123,7 +146,8 @@ Command init_command() {
           .details = R"(Example:
   bloomgrid cluster init --replicas 3
 
-Run it once, when 'bloomgrid cluster status' lists every node. A node that starts later is a spare.)",
+Run it once, when 'bloomgrid cluster status' lists every node. A node that starts later is a spare
+until 'bloomgrid cluster rebalance'.)",
           .flags = join({own, client_flags(options->client)}),
           .run = [options] { init(*options); }};
 }
@@ -132,8 +156,9 @@ Run it once, when 'bloomgrid cluster status' lists every node. A node that start
 
 Command cluster_command() {
   return {.name = "cluster",
-          .summary = "Set up a cluster, or show its state",
-          .subcommands = {init_command(), status_command()}};
+          .summary = "Set up, inspect, resize or repair a cluster",
+          .subcommands = {init_command(), status_command(), rebalance_command(), drain_command(),
+                          weight_command(), remove_command(), verify_command(), recover_command()}};
 }
 
 }  // namespace bloomgrid::tools

@@ -15,6 +15,13 @@ Command serve_command();
 Command node_command();
 Command router_command();
 Command cluster_command();
+// Its subcommands.
+Command rebalance_command();
+Command drain_command();
+Command weight_command();
+Command remove_command();
+Command verify_command();
+Command recover_command();
 Command plan_command();
 Command create_command();
 Command add_command();

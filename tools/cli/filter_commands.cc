@@ -37,6 +37,7 @@ boost::json::object info_json(const FilterInfo& info) {
                {"bytes", info.bits / 8},
                {"hashes", info.hashes},
                {"layers", info.layers},
+               {"lost_partitions", info.lost_partitions},
                {"current_capacity", info.current_capacity},
                {"inserted", info.inserted}});
   if (info.estimates) {
@@ -105,6 +106,9 @@ void show_info(const FilterOptions& options) {
       {"fill ratio", format_percent(estimates.fill_ratio)},
       {"estimated error rate", format_percent(estimates.error_rate)},
   });
+  if (info.lost_partitions == 0) return;
+  print(fmt::format("{} lost: every key in them is \"maybe\" until the filter is cleared\n",
+                    count_of(info.lost_partitions, "partition")));
 }
 
 void list(const ClientSettings& settings) {

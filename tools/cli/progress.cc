@@ -23,14 +23,18 @@ std::string format_rate(std::uint64_t keys, std::chrono::duration<double> elapse
   return fmt::format("{:.0f} keys/s", rate);
 }
 
+std::string progress_bar(std::string_view totals, double done, double seconds_left) {
+  const long left = std::lround(seconds_left);
+  return fmt::format("[{:{}}] {:3}%  {}  {}:{:02} left",
+                     std::string(static_cast<std::size_t>(done * kBarWidth), '#'), kBarWidth,
+                     static_cast<int>(done * 100), totals, left / 60, left % 60);
+}
+
 std::string progress_line(std::uint64_t keys, std::optional<double> done,
                           std::chrono::duration<double> elapsed) {
   std::string totals = fmt::format("{}  {}", count_of(keys, "key"), format_rate(keys, elapsed));
   if (!done || *done <= 0) return totals;
-  const long seconds_left = std::lround(elapsed.count() * (1 - *done) / *done);
-  return fmt::format("[{:{}}] {:3}%  {}  {}:{:02} left",
-                     std::string(static_cast<std::size_t>(*done * kBarWidth), '#'), kBarWidth,
-                     static_cast<int>(*done * 100), totals, seconds_left / 60, seconds_left % 60);
+  return progress_bar(totals, *done, elapsed.count() * (1 - *done) / *done);
 }
 
 Progress::Progress(bool wanted) : visible_(wanted && isatty(STDERR_FILENO) == 1) {}
@@ -41,8 +45,13 @@ Progress::~Progress() {
 
 void Progress::update(std::uint64_t keys, std::optional<double> done) {
   if (!visible_ || (drawn_ && Clock::now() - *drawn_ < kRedrawInterval)) return;
+  show(progress_line(keys, done, elapsed()));
+}
+
+void Progress::show(std::string_view line) {
+  if (!visible_) return;
   drawn_ = Clock::now();
-  print_aside(fmt::format("{}{}", kEraseLine, progress_line(keys, done, elapsed())));
+  print_aside(fmt::format("{}{}", kEraseLine, line));
 }
 
 }  // namespace bloomgrid::tools

@@ -10,6 +10,9 @@ namespace bloomgrid::tools {
 // "20.5 M keys/s".
 std::string format_rate(std::uint64_t keys, std::chrono::duration<double> elapsed);
 
+// "[####      ]  40%  TOTALS  0:12 left".
+std::string progress_bar(std::string_view totals, double done, double seconds_left);
+
 // With the share of the work that is `done`, it has a bar and the time left.
 std::string progress_line(std::uint64_t keys, std::optional<double> done,
                           std::chrono::duration<double> elapsed);
@@ -24,6 +27,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void update(std::uint64_t keys, std::optional<double> done);
+  void show(std::string_view line);
+  [[nodiscard]] bool visible() const { return visible_; }
   [[nodiscard]] std::chrono::duration<double> elapsed() const { return Clock::now() - start_; }
 
  private:

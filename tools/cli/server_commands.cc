@@ -1,5 +1,6 @@
 // serve, node and router: the commands that run until they are stopped.
 
+#include <bloomgrid/limits.h>
 #include <fmt/core.h>
 
 #include <memory>
@@ -17,7 +18,6 @@ namespace {
 constexpr unsigned kMostThreads = 1024;
 constexpr unsigned kMostNodes = 64;
 
-constexpr std::uint32_t kMostWeight = 1000;
 constexpr std::size_t kMostZoneBytes = 63;
 
 Flag port_flag(std::string name, std::string_view clients, std::uint16_t& port) {
@@ -95,8 +95,8 @@ Command node_command() {
       option("--zone", "NAME", "Replicas go to distinct zones (default: a zone of its own)",
              options->zone, parse_zone),
       option("--weight", "N",
-             fmt::format("Its share of the slots, from 1 to {} (default 1)", kMostWeight),
-             options->weight, parse_bounded<std::uint32_t, 1, kMostWeight>),
+             fmt::format("Its share of the slots, from 1 to {} (default 1)", limits::kNodeWeight),
+             options->weight, parse_bounded<std::uint32_t, 1, limits::kNodeWeight>),
       memory_flag(options->max_memory)};
   return {.name = "node",
           .summary = "Run one of a cluster's nodes, which hold the filters",

@@ -1,5 +1,7 @@
 #include "tools/server/hosted_node.h"
 
+#include <thread>
+
 #include "cluster/rpc/node_rpc.h"
 #include "common/base/log.h"
 #include "common/base/units.h"
@@ -40,6 +42,29 @@ bool HostedNode::ready() {
   const auto replica = core_.replica();
   if (!replica->roles()) return agent_->awaits_cluster();
   return (replica->roles()->member & ~replica->proven()).none();
+}
+
+void HostedNode::hand_over() {
+  using std::chrono::milliseconds;
+  // A node stays in a set that would be too small without it, and there may be no controller.
+  constexpr auto kPatience = milliseconds(1500);
+  constexpr auto kLongest = std::chrono::seconds(10);
+  // For peers to hear that it has left, and routers to finish what they have sent it.
+  constexpr auto kLinger = milliseconds(100);
+
+  node::RolesPtr roles = core_.replica()->roles();
+  if (!roles || roles->map->replicas == 1) return;
+  host_.loop().run_and_wait([this] { agent_->leave(); });
+  const Instant start = host_.loop().now();
+  for (Instant changed = start, now = start;
+       roles->holds.any() && now < std::min(changed + kPatience, start + kLongest);) {
+    std::this_thread::sleep_for(milliseconds(10));
+    now = host_.loop().now();
+    const node::RolesPtr latest = core_.replica()->roles();
+    if (std::exchange(roles, latest) != latest) changed = now;
+  }
+  log::info("it is still in {} slots, and leads {}", roles->holds.count(), roles->leads.count());
+  std::this_thread::sleep_for(kLinger);
 }
 
 void HostedNode::checkpoint() {

@@ -21,6 +21,8 @@ class HostedNode {
 
   // It is registered, and has caught up in the slots where it is in sync.
   [[nodiscard]] bool ready();
+  // Has the controller move its roles to other replicas, and waits while that makes progress.
+  void hand_over();
   // Writes the bit pages, so that the next start has no log to replay.
   void checkpoint();
 

@@ -84,6 +84,7 @@ void run_node(const NodeOptions& options) {
     log::info("ready: rpc {}, http {}", rpc.address().text(), host.http_address().text());
   }
   host.wait_for_signal();
+  running.hand_over();
   host.stop();
   running.checkpoint();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bloomgrid/answer.h>
+#include <bloomgrid/cluster_change.h>
 #include <bloomgrid/cluster_status.h>
 #include <bloomgrid/error.h>
 #include <bloomgrid/filter_info.h>
@@ -8,6 +9,7 @@
 #include <bloomgrid/limits.h>
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <memory>
 #include <span>
@@ -73,6 +75,21 @@ class Client {
   // Makes a cluster of the nodes that are running. Throws kExists if there is one.
   void init_cluster(const ClusterSpec& spec) const;
   [[nodiscard]] ClusterStatus cluster_status() const;
+
+  // Plans moves and, unless it is a dry run, has the cluster start on them; cluster_status() shows
+  // their progress. Throws kInvalid or kNoMemory, naming the blocker.
+  RebalancePlan rebalance(const RebalanceSpec& spec) const;
+  // Leaves each slot on the nodes that have it now.
+  void cancel_rebalance() const;
+  // Forgets a node, by id or address, that has been drained or is down for good. Throws kExists
+  // if it is running and holds slots.
+  void remove_node(std::string_view node) const;
+  // Compares all replicas; with `repair`, each takes the bits that it lacks. `progress` is called
+  // now and then with the share that is done.
+  std::vector<ReplicaCheck> verify(bool repair,
+                                   const std::function<void(double)>& progress = {}) const;
+  // Rebuilds the slot map and the catalog from the nodes.
+  Recovery recover(const RecoverSpec& spec) const;
 
  private:
   std::shared_ptr<client::Session> session_;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,14 @@ struct NodeStatus {
   std::uint64_t memory_limit = 0;
   std::uint64_t disk_used = 0;
   std::string version;
+  std::uint32_t weight = 0;
+};
+
+struct RebalanceProgress {
+  std::uint64_t bytes = 0;  // to copy, when it was planned
+  std::uint64_t bytes_left = 0;
+  std::uint32_t slots_left = 0;  // that are not yet on just the nodes that should have them
+  std::string blocker;           // empty while it can go on
 };
 
 struct ClusterStatus {
@@ -50,6 +59,8 @@ struct ClusterStatus {
   std::uint64_t epoch = 0;  // of the slot map; 0 before the cluster is initialised
   std::uint32_t replicas = 0;
   std::vector<NodeStatus> nodes;
+  std::optional<RebalanceProgress> rebalance;
+  std::vector<std::string> filters_with_losses;  // see FilterInfo::lost_partitions
 };
 
 }  // namespace bloomgrid

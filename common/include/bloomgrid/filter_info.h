@@ -25,6 +25,8 @@ struct FilterInfo {
   std::uint64_t current_capacity = 0;  // spec.capacity, plus the keys that grown layers hold
   std::uint64_t inserted = 0;          // adds that were new
   std::optional<Estimates> estimates;
+  // Given up by an operator. Until the filter is cleared, every key in them is "maybe".
+  std::uint32_t lost_partitions = 0;
 };
 
 }  // namespace bloomgrid

@@ -1,0 +1,225 @@
+#include "cluster/control/admin.h"
+
+#include <fmt/core.h>
+
+#include "cluster/control/records.h"
+#include "cluster/control/recovery.h"
+#include "cluster/model/rebalance.h"
+#include "common/base/gather.h"
+
+namespace bloomgrid::cluster {
+namespace {
+
+constexpr auto kInventoryPatience = std::chrono::seconds(5);
+constexpr auto kVerifyRetry = std::chrono::milliseconds(200);
+// A node that is absent may have stored later maps than any that is found.
+constexpr std::uint64_t kEpochLeap = std::uint64_t{1} << 20;
+
+Error changed_meanwhile() {
+  return {ErrorCode::kUnavailable, "the cluster changed meanwhile: run the command again"};
+}
+
+}  // namespace
+
+void Admin::change_map(Edit edit, Instant deadline, Callback<Ok> done) {
+  members_.look(or_fail<Members::View>(done, [=, this](const Members::View& view) {
+    if (!view.map) return done(not_initialised());
+    if (store_is_behind(*view.map, view.reports)) {
+      return done(
+          Error(ErrorCode::kInvalid, "etcd has gone back in time: recover the cluster first"));
+    }
+    SlotMap map = *view.map;
+    enter_nodes(map, view.registered, view.reports);
+    const Result<bool> wanted = attempt([&] { return edit(map, view.reports); });
+    if (!wanted.ok()) return done(wanted.error());
+    if (!*wanted || map == *view.map) return done(Ok{});
+    map.epoch = Epoch{raw(map.epoch) + 1};
+    members_.write_map(map, view.revision,
+                       or_fail<std::optional<Revision>>(done, [=, this](auto written) {
+                         if (written) return done(Ok{});
+                         scheduler_.now() < deadline ? change_map(edit, deadline, done)
+                                                     : done(changed_meanwhile());
+                       }));
+  }));
+}
+
+void Admin::rebalance(const RebalanceSpec& spec, Instant deadline, Callback<RebalancePlan> done) {
+  const auto plan = std::make_shared<RebalancePlan>();
+  const auto edit = [=](SlotMap& map, const Reports& reports) {
+    *plan = plan_rebalance(map, reports, spec);
+    return !spec.dry_run;
+  };
+  change_map(edit, deadline, or_fail<Ok>(done, [=](Ok) { done(*plan); }));
+}
+
+void Admin::cancel_rebalance(Instant deadline, Callback<Ok> done) {
+  const auto edit = [](SlotMap& map, const Reports&) {
+    cluster::cancel_rebalance(map);
+    return true;
+  };
+  change_map(edit, deadline, std::move(done));
+}
+
+// The map keeps the node's id, or the controller would take it back as a spare.
+void Admin::remove_node(const std::string& name, Instant deadline, Callback<Ok> done) {
+  const auto node = std::make_shared<NodeId>();
+  const auto edit = [=](SlotMap& map, const Reports& reports) {
+    *node = find_node(map, name).id;
+    cluster::remove_node(map, reports, *node);
+    return true;
+  };
+  change_map(edit, deadline,
+             or_fail<Ok>(done, [=, this](Ok) { members_.unregister_node(*node, done); }));
+}
+
+void Admin::verify(const SlotSet& slots, bool repair, Instant deadline,
+                   Callback<std::vector<ReplicaCheck>> done) {
+  members_.read_map(or_fail<Members::StoredMap>(done, [=, this](const Members::StoredMap& stored) {
+    if (!stored.map) return done(not_initialised());
+    const auto checks = std::make_shared<std::vector<ReplicaCheck>>();
+    Gather calls;
+    for (const NodeEntry& node : stored.map->nodes) {
+      const SlotSet own =
+          slots & stored.map->slots_where([&](const Slot& it) { return it.has_member(node.id); });
+      if (own.none()) continue;
+      const auto keep = [checks, address = node.address](Verified verified) {
+        checks->push_back({address, verified.pages, verified.lacking});
+      };
+      links_.call(node, Verify{own, repair},
+                  scheduler_.within(deadline - scheduler_.now(), calls.branch<Verified>(keep)));
+    }
+    calls.finish([=, this](const Status& status) {
+      if (status.ok()) return done(std::move(*checks));
+      if (!is_passing(status.error().code()) || scheduler_.now() + kVerifyRetry >= deadline) {
+        return done(status.error());
+      }
+      scheduler_.after(kVerifyRetry, [=, this] { verify(slots, repair, deadline, done); });
+    });
+  }));
+}
+
+// The catalog is written before the map: while a store has no map, routers give errors, where a
+// catalog that is not whole would have them say that a filter is missing.
+class Admin::Recover : public std::enable_shared_from_this<Recover> {
+ public:
+  Recover(Admin& admin, const RecoverSpec& spec, Callback<Recovery> done)
+      : admin_(admin), spec_(spec), done_(std::move(done)) {}
+
+  void start() {
+    read_bindings(admin_.store_, then<std::vector<BindingPtr>>([this](auto catalog) {
+                    catalog_ = std::move(catalog);
+                    admin_.members_.look(then<Members::View>([this](Members::View view) {
+                      view_ = std::move(view);
+                      take_inventories();
+                    }));
+                  }));
+  }
+
+ private:
+  template <typename T, typename Next>
+  Callback<T> then(Next next) {
+    return [self = shared_from_this(), next](Result<T> result) {
+      const Status status = attempt([&] {
+        next(std::move(*result));
+        return Ok{};
+      });
+      if (!status.ok()) self->done_(status.error());
+    };
+  }
+
+  void take_inventories() {
+    Gather calls;
+    for (const Registration& node : view_.registered) {
+      if (!view_.reports.contains(node.id)) continue;
+      const auto keep = [self = shared_from_this(), id = node.id](Inventory inventory) {
+        self->inventories_[id] = std::move(inventory);
+      };
+      admin_.links_.call(
+          node, TakeInventory{},
+          admin_.scheduler_.within(kInventoryPatience, calls.branch<Inventory>(keep)));
+    }
+    calls.finish(then<Ok>([this](Ok) {
+      decide();
+      spec_.dry_run ? done_(result_) : write_next();
+    }));
+  }
+
+  void decide() {
+    const MapPtr newest = newest_map(view_.map, inventories_);
+    result_.map_rebuilt = newest != view_.map;
+    map_ = *newest;
+    if (result_.map_rebuilt) map_.epoch = Epoch{raw(map_.epoch) + kEpochLeap};
+    enter_nodes(map_, view_.registered, view_.reports);
+    for (const NodeEntry& node : map_.nodes) {
+      const bool needed =
+          std::ranges::any_of(map_.slots, [&](auto& it) { return it.has_member(node.id); });
+      if (!needed || inventories_.contains(node.id) || spec_.accept_data_loss) continue;
+      throw Error(ErrorCode::kInvalid,
+                  node.address +
+                      " does not answer: start it, or if it is gone for good, add "
+                      "--accept-data-loss, which first says whether anything is lost");
+    }
+    amendments_ = amend_catalog(map_, catalog_, inventories_);
+    result_.bindings_changed = amendments_.size();
+    note_losses(spec_.accept_data_loss ? give_up_dead_slots(map_, view_.reports) : SlotSet());
+    map_changed_ = result_.map_rebuilt || result_.slots_lost > 0;
+    map_.epoch = Epoch{raw(map_.epoch) + 1};
+  }
+
+  void note_losses(const SlotSet& lost) {
+    result_.slots_lost = static_cast<std::uint32_t>(lost.count());
+    std::map<std::string, std::pair<Amendment, bool>> entries;  // and whether it must be written
+    for (const BindingPtr& entry : catalog_)
+      entries[entry->name] = {{*entry, entry->revision}, false};
+    for (const Amendment& amended : std::exchange(amendments_, {}))
+      entries[amended.binding.name] = {amended, true};
+    for (auto& [name, entry] : entries) {
+      Binding& binding = entry.first.binding;
+      const std::uint32_t partitions = binding.plan.spec.partitions;
+      const auto hit = static_cast<std::uint32_t>(
+          binding.id == FilterId{} ? 0 : map_.partitions_in(lost, binding.id, partitions).size());
+      result_.filters += binding.id == FilterId{} ? 0 : 1;
+      binding.lost_partitions = std::min(partitions, binding.lost_partitions + hit);
+      if (hit > 0) result_.losses.push_back({name, hit, partitions});
+      if (hit > 0 || entry.second) amendments_.push_back(entry.first);
+    }
+  }
+
+  void write_next() {
+    const auto require = [](std::optional<Revision> written) {
+      if (!written) throw changed_meanwhile();
+    };
+    if (amendments_.empty()) {
+      if (!map_changed_) return done_(result_);
+      return admin_.members_.write_map(map_, view_.revision,
+                                       then<std::optional<Revision>>([=, this](auto written) {
+                                         require(written);
+                                         done_(result_);
+                                       }));
+    }
+    const Amendment next = std::move(amendments_.back());
+    amendments_.pop_back();
+    admin_.store_.commit(rebind(next.binding.name, next.replaced, next.binding),
+                         then<std::optional<Revision>>([=, this](auto written) {
+                           require(written);
+                           write_next();
+                         }));
+  }
+
+  Admin& admin_;
+  const RecoverSpec spec_;
+  const Callback<Recovery> done_;
+  std::vector<BindingPtr> catalog_;
+  Members::View view_;
+  Inventories inventories_;
+  SlotMap map_;
+  bool map_changed_ = false;
+  std::vector<Amendment> amendments_;
+  Recovery result_;
+};
+
+void Admin::recover(const RecoverSpec& spec, Callback<Recovery> done) {
+  std::make_shared<Recover>(*this, spec, std::move(done))->start();
+}
+
+}  // namespace bloomgrid::cluster
