@@ -1,0 +1,96 @@
+#include "tests/simulation/script.h"
+
+// Creates, clears and drops that race with failures and with each other.
+namespace bloomgrid::sim {
+namespace {
+
+using cluster::Fence;
+using cluster::Order;
+
+// The router that clears is stale too: it last read the map before the slot moved.
+void stale_router_after_clear(Script& s) {
+  s.store_keys(kRouterB);
+  s.want({0, 2});
+  s.heal();
+  s.grid.store.hint_loss_percent = 100;
+  s.require("a clear succeeds", s.clear(kRouterA).ok());
+  const Keys keys = s.store_keys(kRouterA);
+  const auto outage = s.grid.network.raise({only(kRouterB), only(kStore)});
+  s.require("the stale router fails", s.look_up(kRouterB, keys).error.has_value());
+  s.grid.network.lift(outage);
+  s.require_found(kRouterB, keys);
+}
+
+// The new filter has keys in slot 1, where adds need not wait, that the old one had in slot 0.
+void filter_is_made_anew_behind_dropped_member(Script& s) {
+  s.want({0, 1}, 0);
+  s.want({0, 2}, 1);
+  s.heal();
+  s.isolate(only(1));
+  s.await_members({0});
+  FilterSpec spec = kSmallFilter;
+  spec.partitions = 16;
+  s.require("it is made anew", s.drop(kRouterB).ok() && s.create(kRouterB, kName, 0, spec).ok());
+  s.add_at_node(0, s.client.fresh_keys(60));
+}
+
+void order_to_open_arrives_after_clear(Script& s) {
+  const FilterId old = s.filter();
+  s.require("a clear succeeds", s.clear(kRouterA).ok());
+  s.restart(1);
+  s.await_proven(1);
+  s.order_late(1, old);
+  s.store_keys(kRouterA);
+}
+
+void member_is_restored_in_mid_clear(Script& s) {
+  const Folder copy = s.grid.folder(1);
+  const FilterId old = s.filter();
+  const auto orders = s.hold_requests(kinds<Order>(), kAll, only(0));
+  s.client.clear(kRouterA, kName, [](const Status&) {});
+  s.timeline.run_for(30ms);
+  s.restart_from(1, copy);
+  s.await_proven(1);
+  s.grid.network.lift(orders);
+  s.await("the clear ends", [&] { return s.filter() != old; });
+  s.store_keys(kRouterA);
+}
+
+void router_dies_in_mid_clear(Script& s) {
+  const FilterId old = s.filter();
+  const auto orders = s.grid.network.raise({only(kRouterA), only(0), kinds<Order>(), 0});
+  s.client.clear(kRouterA, kName, [](const Status&) {});
+  s.await_stopped(orders);
+  s.grid.crash(kRouterA);
+  s.grid.crash(2);
+  s.await("the controller finishes the clear", [&] { return s.filter() != old; });
+  s.require_found(kRouterB, s.store_keys(kRouterB));
+}
+
+void create_is_resent_after_drop(Script& s) {
+  s.require("a resent create knows its work",
+            s.create(kRouterA, "g", 7).ok() && s.create(kRouterB, "g", 7).ok());
+  s.require("another does not", s.create(kRouterB, "g", 8).is(ErrorCode::kExists));
+  s.require("a drop succeeds", s.drop(kRouterB, "g").ok());
+  s.require("the filter is made again", s.create(kRouterA, "g", 7).ok());
+}
+
+}  // namespace
+
+std::vector<Schedule> catalog_schedules() {
+  const Setup two{.replicas = 2};
+  return {
+      {"StaleRouterAfterClear", Fence::kOrderUnderOneMap, two, stale_router_after_clear},
+      {"FilterIsMadeAnewBehindADroppedMember",
+       Fence::kWaitBeforeDrop,
+       {.replicas = 2, .slots = 2},
+       filter_is_made_anew_behind_dropped_member},
+      {"OrderToOpenArrivesAfterAClear", Fence::kAskCatalog, two, order_to_open_arrives_after_clear},
+      {"MemberIsRestoredInMidClear", Fence::kRedoPendingOrders, two,
+       member_is_restored_in_mid_clear},
+      {"RouterDiesInMidClearWithANodeDown", {}, {}, router_dies_in_mid_clear},
+      {"CreateIsResentAfterADrop", {}, {}, create_is_resent_after_drop},
+  };
+}
+
+}  // namespace bloomgrid::sim
