@@ -9,7 +9,7 @@ namespace {
 // A node's slot repels its others up to this many of their average gaps away.
 constexpr double kReachInGaps = 4;
 // How much having many peers counts beside keeping a node's slots apart.
-constexpr double kOverlapWeight = 1;
+constexpr double kOverlapWeight = 2;
 
 }  // namespace
 
@@ -51,7 +51,9 @@ SlotSet Draft::transferable(std::size_t from, std::size_t to) const {
 double Draft::clustering(std::size_t node, std::size_t slot) const {
   double overlap = 0;
   for (const std::size_t peer : holders_[slot]) overlap += overlap_[peer * nodes() + node];
-  return nearness_[slot * nodes() + node] + kOverlapWeight * overlap;
+  // Every slot of a node far over its share is crowded, which says nothing against this one.
+  const double overload = std::max(1.0, load_[node] / fair_.share[node]);
+  return (nearness_[slot * nodes() + node] + kOverlapWeight * overlap) / overload;
 }
 
 void Draft::tally(std::size_t node, std::size_t slot, int change) {

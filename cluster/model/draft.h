@@ -8,6 +8,10 @@
 
 namespace bloomgrid::cluster {
 
+// Steps of this size, kSlots over the golden ratio, visit every slot and keep far from the last
+// few.
+inline constexpr std::size_t kScatteringStride = 633;
+
 // A placement in the making, with the tallies that say quickly which changes are allowed and which
 // spread it best. Nodes are known by their index in the FairShares.
 class Draft {

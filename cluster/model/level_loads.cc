@@ -22,9 +22,8 @@ constexpr double kRoundingError = 1e-6;
 constexpr std::int64_t kIntolerablePenalty = std::int64_t{1} << 40;
 constexpr std::int64_t kInexactPenalty = std::int64_t{1} << 20;
 
-// A hand-over picks the best of this many slots, found in steps of 1,024 over the golden ratio.
+// A hand-over picks the best of this many slots.
 constexpr int kSlotsCompared = 64;
-constexpr std::size_t kSlotStride = 633;
 
 // By how many whole slots `load` is further than `slack` from `share`.
 std::int64_t slots_beyond(int load, double share, double slack) {
@@ -176,7 +175,7 @@ class Leveller {
     std::pair<double, std::size_t> best = {std::numeric_limits<double>::infinity(), 0};
     int compared = 0;
     for (std::size_t tried = 0; tried < slots && compared < kSlotsCompared; ++tried) {
-      cursor_ = (cursor_ + kSlotStride) & (slots - 1);
+      cursor_ = (cursor_ + kScatteringStride) & (slots - 1);
       if (!choices[cursor_]) continue;
       ++compared;
       const double change = draft_.clustering(to, cursor_) - draft_.clustering(from, cursor_);

@@ -11,6 +11,9 @@
 namespace bloomgrid::cluster {
 namespace {
 
+// How much a slot of load counts beside a slot's clustering.
+constexpr double kPaceWeight = 0.25;
+
 enum class Placed { kMayMove, kStays };
 
 // Rendezvous hashing: each slot ranks the nodes in an order of its own. Only enough to break ties.
@@ -30,6 +33,18 @@ class SlotMender {
     }
   }
 
+  // In scattered order, so that what the first or last choices have in common forms no clump.
+  void run(Placed placed) {
+    const std::size_t slots = draft_.fair().slots;
+    for (std::size_t turn = 1; turn <= slots; ++turn) {
+      progress_ = static_cast<double>(turn) / static_cast<double>(slots);
+      mend(turn * kScatteringStride % slots, placed);
+    }
+  }
+
+ private:
+  using ZoneState = SlotSet Draft::ZoneSlots::*;
+
   void mend(std::size_t slot, Placed placed) {
     using Zone = Draft::ZoneSlots;
     const std::size_t replicas = draft_.fair().replicas;
@@ -43,15 +58,11 @@ class SlotMender {
     while (holders.size() < replicas && add_one(slot, &Zone::open)) continue;
   }
 
- private:
-  using ZoneState = SlotSet Draft::ZoneSlots::*;
-
   // Counts against a node how far it is ahead of a steady pace from its first load to its share.
   [[nodiscard]] double misfit(std::size_t node, std::size_t slot) const {
-    const FairShares& fair = draft_.fair();
-    const double progress = static_cast<double>(slot + 1) / static_cast<double>(fair.slots);
-    const double due = first_load_[node] + progress * (fair.share[node] - first_load_[node]);
-    return draft_.load(node) - due + draft_.clustering(node, slot) -
+    const double due =
+        first_load_[node] + progress_ * (draft_.fair().share[node] - first_load_[node]);
+    return kPaceWeight * (draft_.load(node) - due) + draft_.clustering(node, slot) -
            affinity(slot, nodes_[node].id);
   }
 
@@ -85,6 +96,7 @@ class SlotMender {
   std::span<const Registration> nodes_;
   Draft& draft_;
   std::vector<int> first_load_;
+  double progress_ = 0;
 };
 
 Draft share_out(std::span<const Registration> nodes, std::uint32_t replicas, std::size_t slots,
@@ -93,8 +105,7 @@ Draft share_out(std::span<const Registration> nodes, std::uint32_t replicas, std
     for (Draft::Terms& node : terms) node.pinned = node.before;
   }
   Draft draft(fair_shares(nodes, replicas, slots), std::move(terms));
-  SlotMender mender(nodes, draft);
-  for (std::size_t slot = 0; slot < slots; ++slot) mender.mend(slot, placed);
+  SlotMender(nodes, draft).run(placed);
   level_loads(draft);
   return draft;
 }
