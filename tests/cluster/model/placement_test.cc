@@ -118,6 +118,14 @@ std::map<NodeId, int> loads_of(std::span<const std::vector<NodeId>> slots) {
   return loads;
 }
 
+std::map<NodeId, Placement> slots_by_node(const Placement& placement) {
+  std::map<NodeId, Placement> slots_of;
+  for (const auto& slot : placement) {
+    for (const NodeId node : slot) slots_of[node].push_back(slot);
+  }
+  return slots_of;
+}
+
 TEST(Placement, SpreadsEachSlotOverZonesAsEvenlyAsCanBe) {
   for_each_change([](const Change& change) {
     const PlacementOracle oracle = change.oracle();
@@ -198,10 +206,7 @@ TEST(Placement, FillingANewClusterBalancesIt) {
 TEST(Placement, SpreadsANodesSlotsOverItsPeers) {
   for_each_change([](const Change& change) {
     if (change.after.size() < kSlots) return;
-    std::map<NodeId, Placement> slots_of;
-    for (const auto& slot : change.after) {
-      for (const NodeId node : slot) slots_of[node].push_back(slot);
-    }
+    const std::map<NodeId, Placement> slots_of = slots_by_node(change.after);
     for (const auto& [node, slots] : slots_of) {
       std::map<NodeId, int> common = loads_of(slots);
       std::map<std::string, std::pair<double, double>> zones;  // slots in common, and held
@@ -219,6 +224,20 @@ TEST(Placement, SpreadsANodesSlotsOverItsPeers) {
       }
     }
   });
+}
+
+TEST(Placement, EqualNodesShareSlotsWithAllPeersAlike) {
+  Placement placement(kSlots);
+  for (const std::size_t count : {6, 7, 12, 100, 20}) {
+    placement = balance_placement(equal_nodes(count), 3, placement);
+    const double even = 3.0 * kSlots * 2 / static_cast<double>(count * (count - 1));
+    for (const auto& [node, slots] : slots_by_node(placement)) {
+      for (const auto& [peer, common] : loads_of(slots)) {
+        if (peer == node) continue;
+        ASSERT_LE(common, 1.1 * even + 3) << count << " nodes";
+      }
+    }
+  }
 }
 
 TEST(Placement, SpreadsConsecutiveSlotsOverTheNodes) {
