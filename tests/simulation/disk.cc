@@ -22,7 +22,7 @@ struct Folder::Checkpoint {
       : position(end), roles(holdings.roles()) {
     for (const auto& held : holdings.all()) {
       const PartitionedFilter& bits = held->bits;
-      Filter& filter = filters.emplace_back(held->id, bits.plan());
+      Filter& filter = filters.emplace_back(Filter{held->id, bits.plan()});
       for (PageId id; id.partition < bits.plan().spec.partitions; ++id.partition) {
         for (id.layer = 0; id.layer < bits.layers(id.partition); ++id.layer) {
           for (id.index = 0; id.index < page_count(bits.shape(id.layer)); ++id.index) {
