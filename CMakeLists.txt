@@ -15,6 +15,8 @@ add_subdirectory(router)
 add_subdirectory(client)
 add_subdirectory(tools)
 
+include(cmake/package.cmake)
+
 if(BLOOMGRID_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

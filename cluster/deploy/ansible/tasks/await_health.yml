@@ -1,0 +1,4 @@
+- name: Wait until the cluster is {{ goal | default('healthy') }}
+  ansible.builtin.script: files/await-health {{ request.wait }} {{ goal | default('healthy') }} {{ ready_urls }}
+  environment: "{{ client_environment }}"
+  changed_when: false

@@ -1,0 +1,39 @@
+# What `cmake --install` installs, and the .deb and tarball that `cpack` makes of it.
+# Each install component is a .deb of its own; the tarball holds them all.
+
+include(GNUInstallDirs)
+set(package_files ${PROJECT_SOURCE_DIR}/cluster/deploy/package)
+
+install(TARGETS bloomgrid COMPONENT program)
+install(DIRECTORY ${package_files}/systemd/ DESTINATION lib/systemd/system COMPONENT program)
+install(DIRECTORY docs/ TYPE DOC COMPONENT program)
+install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The Bloomgrid maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Distributed, durable Bloom filter")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_PACKAGE_FILE_NAME bloomgrid-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+# Whatever the builder's umask.
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
+# Or CPack would ignore the components, and their settings, if there is only one.
+get_cmake_property(CPACK_COMPONENTS_ALL COMPONENTS)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME bloomgrid)
+set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
+    "The bloomgrid command, which is node, router and client, and its systemd units.")
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS passwd)
+# Not Recommends: apt would install it, and it starts a service of its own.
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS etcd-server)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_CONTROL_EXTRA
+    ${package_files}/debian/postinst ${package_files}/debian/prerm ${package_files}/debian/postrm)
+
+include(CPack)
