@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cluster/control/records.h"
 #include "cluster/control/recovery.h"
 #include "cluster/model/rebalance.h"
@@ -11,6 +13,7 @@ namespace bloomgrid::cluster {
 namespace {
 
 constexpr auto kInventoryPatience = std::chrono::seconds(5);
+constexpr unsigned kMostRestarts = 3;
 constexpr auto kVerifyRetry = std::chrono::milliseconds(200);
 // A node that is absent may have stored later maps than any that is found.
 constexpr std::uint64_t kEpochLeap = std::uint64_t{1} << 20;
@@ -106,13 +109,16 @@ class Admin::Recover : public std::enable_shared_from_this<Recover> {
       : admin_(admin), spec_(spec), done_(std::move(done)) {}
 
   void start() {
-    read_bindings(admin_.store_, then<std::vector<BindingPtr>>([this](auto catalog) {
-                    catalog_ = std::move(catalog);
-                    admin_.members_.look(then<Members::View>([this](Members::View view) {
-                      view_ = std::move(view);
-                      take_inventories();
-                    }));
-                  }));
+    Gather reads;
+    const auto self = shared_from_this();
+    admin_.members_.read_map(reads.branch<Members::StoredMap>(
+        [self](const auto& stored) { static_cast<Members::StoredMap&>(self->view_) = stored; }));
+    admin_.members_.read_nodes(reads.branch<std::vector<Registration>>(
+        [self](auto nodes) { self->view_.registered = std::move(nodes); }));
+    read_bindings(admin_.store_, reads.branch<std::vector<BindingPtr>>([self](auto catalog) {
+      self->catalog_ = std::move(catalog);
+    }));
+    reads.finish(then<Ok>([this](Ok) { ask(view_.registered); }));
   }
 
  private:
@@ -127,18 +133,41 @@ class Admin::Recover : public std::enable_shared_from_this<Recover> {
     };
   }
 
-  void take_inventories() {
+  void ask(const std::vector<Registration>& nodes) {
     Gather calls;
-    for (const Registration& node : view_.registered) {
-      if (!view_.reports.contains(node.id)) continue;
-      const auto keep = [self = shared_from_this(), id = node.id](Inventory inventory) {
-        self->inventories_[id] = std::move(inventory);
+    const auto self = shared_from_this();
+    for (const Registration& node : nodes) {
+      asked_.insert(node.id);
+      const auto call = [&]<typename Request>(Request request, auto& replies) {
+        const auto keep = [self, &replies, id = node.id](auto reply) { replies[id] = reply; };
+        admin_.links_.call(node, request,
+                           admin_.scheduler_.within(kInventoryPatience,
+                                                    calls.branch<typename Request::Reply>(keep)));
       };
-      admin_.links_.call(
-          node, TakeInventory{},
-          admin_.scheduler_.within(kInventoryPatience, calls.branch<Inventory>(keep)));
+      call(TakeInventory{}, inventories_);
+      call(Poll{.weigh_slots = true}, view_.reports);
     }
-    calls.finish(then<Ok>([this](Ok) {
+    calls.finish([next = then<Ok>([this](Ok) { ask_the_rest(); })](const Status&) { next(Ok{}); });
+  }
+
+  // Running nodes take a while to register again with a store that has forgotten them.
+  void ask_the_rest() {
+    std::vector<Registration> rest;
+    for (const NodeEntry& node : newest_map(view_.map, inventories_)->nodes) {
+      if (!asked_.contains(node.id)) rest.push_back(node);
+    }
+    if (!rest.empty()) return ask(rest);
+    std::erase_if(view_.reports, [&](auto& it) { return !inventories_.contains(it.first); });
+    std::erase_if(inventories_, [&](auto& it) { return !view_.reports.contains(it.first); });
+    // Nodes may be ahead of the map that was read only because it has changed since.
+    admin_.members_.read_map(then<Members::StoredMap>([this](const Members::StoredMap& now) {
+      if (now.revision != view_.revision) {
+        if (++restarts_ > kMostRestarts) throw changed_meanwhile();
+        asked_.clear();
+        inventories_.clear();
+        view_ = {};
+        return start();
+      }
       decide();
       spec_.dry_run ? done_(result_) : write_next();
     }));
@@ -148,7 +177,11 @@ class Admin::Recover : public std::enable_shared_from_this<Recover> {
     const MapPtr newest = newest_map(view_.map, inventories_);
     result_.map_rebuilt = newest != view_.map;
     map_ = *newest;
-    if (result_.map_rebuilt) map_.epoch = Epoch{raw(map_.epoch) + kEpochLeap};
+    // A store with the newest map is right about the catalog, where nodes may be in mid-change.
+    if (result_.map_rebuilt) {
+      amendments_ = amend_catalog(map_, catalog_, inventories_);
+      map_.epoch = Epoch{raw(map_.epoch) + kEpochLeap};
+    }
     enter_nodes(map_, view_.registered, view_.reports);
     for (const NodeEntry& node : map_.nodes) {
       const bool needed =
@@ -159,9 +192,14 @@ class Admin::Recover : public std::enable_shared_from_this<Recover> {
                       " does not answer: start it, or if it is gone for good, add "
                       "--accept-data-loss, which first says whether anything is lost");
     }
-    amendments_ = amend_catalog(map_, catalog_, inventories_);
     result_.bindings_changed = amendments_.size();
-    note_losses(spec_.accept_data_loss ? give_up_dead_slots(map_, view_.reports) : SlotSet());
+    SlotSet lost;
+    if (spec_.accept_data_loss) {
+      lost = dead_slots(map_, view_.reports);
+      if (result_.map_rebuilt) lost |= doubtful_slots(map_, view_.reports);
+      give_up_slots(map_, view_.reports, lost);
+    }
+    note_losses(lost);
     map_changed_ = result_.map_rebuilt || result_.slots_lost > 0;
     map_.epoch = Epoch{raw(map_.epoch) + 1};
   }
@@ -211,7 +249,9 @@ class Admin::Recover : public std::enable_shared_from_this<Recover> {
   const Callback<Recovery> done_;
   std::vector<BindingPtr> catalog_;
   Members::View view_;
+  std::set<NodeId> asked_;
   Inventories inventories_;
+  unsigned restarts_ = 0;
   SlotMap map_;
   bool map_changed_ = false;
   std::vector<Amendment> amendments_;

@@ -14,6 +14,28 @@ namespace {
 
 // A hung node is dropped from the map by then, and the order is given again without it.
 constexpr auto kOrderPatience = std::chrono::seconds(3);
+// The nodes that are asked whether the store is up to date, and how long a silent one is awaited.
+constexpr std::size_t kWitnesses = 5;
+constexpr auto kWitnessPatience = std::chrono::milliseconds(250);
+
+// Yields the latest epoch among some of the map's members. Fails unless one has a map.
+void ask_for_epoch(Scheduler& scheduler, NodeLinks& links, const SlotMap& map, Duration patience,
+                   const Callback<Epoch>& done) {
+  std::set<NodeId> witnesses;
+  for (const Slot& slot : map.slots) {
+    if (witnesses.size() < kWitnesses) witnesses.insert(slot.members.begin(), slot.members.end());
+  }
+  const auto latest = std::make_shared<Epoch>();
+  const auto note = [latest](const Report& report) { *latest = std::max(*latest, report.epoch); };
+  Gather polls;
+  for (const NodeId node : witnesses) {
+    links.call(*map.find(node), Poll{}, scheduler.within(patience, polls.branch<Report>(note)));
+  }
+  polls.finish([=](const Status&) {
+    if (*latest == Epoch{}) return done(Error(ErrorCode::kUnavailable, "no node answers"));
+    done(*latest);
+  });
+}
 
 BindingPtr decode(const Entry& entry) {
   return std::make_shared<const StoredBinding>(
@@ -57,7 +79,11 @@ Transaction rebind(const std::string& name, Revision replaced, const std::option
   const std::string key = kFiltersPrefix + name;
   Transaction change{key, replaced, {{key}, {kPendingPrefix + name}}};
   if (next) change.writes[0].value = encode(*next);
-  if (next && next->pending) change.writes[1].value = "";
+  if (next && next->pending) {
+    change.writes[1].value = "";
+  } else {
+    change.writes.push_back({kCatalogKey, ""});
+  }
   return change;
 }
 
@@ -72,7 +98,8 @@ Error name_too_long() {
 
 Error not_initialised() {
   return {ErrorCode::kUnavailable,
-          "the cluster is not initialised, or etcd has lost it: see \"bloomgrid cluster status\""};
+          "the cluster is not initialised, or etcd has lost it or gone back in time: see "
+          "\"bloomgrid cluster status\""};
 }
 
 // One call's loop: read the binding, finish it if it is pending, and let the call say what it
@@ -113,24 +140,43 @@ class Catalog::Change : public std::enable_shared_from_this<Change> {
   void advance(const BindingPtr& binding) {
     const bool pending = binding && binding->pending;
     if (!pending && refusal_) return finish(*refusal_);
-    if (!pending && !intent_.applies(binding)) return finish(binding);
-    if (!catalog_.map_) return read_map(binding);
+    const bool over = !pending && !intent_.applies(binding);
+    if (!map_ && !(over && binding)) return read_map();
+    if (over) return finish(binding);
     if (pending) return order(binding);
-    const Binding next = intent_.next(binding, *catalog_.map_);
+    const Binding next = intent_.next(binding, *map_);
     own_id_ = next.id;
     write(binding, next);
   }
 
-  void read_map(const BindingPtr& binding) {
-    catalog_.members_.read_map(then<Members::StoredMap>([this, binding](const auto& stored) {
-      if (!stored.map) return finish(not_initialised());
-      catalog_.map_ = stored.map;
-      advance(binding);
-    }));
+  // A store that was wiped or restored lacks filters that exist, so it must show a map as new as
+  // the nodes' before a name is called missing or is bound. The binding is read after that map,
+  // as a recovery writes them in the other order.
+  void read_map(Epoch least = {}) {
+    const auto check = [this, least, seen = catalog_.map_](const Members::StoredMap& stored) {
+      const MapPtr map = stored.map;
+      if (!map || map->epoch < least ||
+          (seen && seen->cluster == map->cluster && map->epoch < seen->epoch)) {
+        return finish(not_initialised());
+      }
+      catalog_.map_ = map;
+      if (least != Epoch{}) return go_on_under(map);
+      ask_for_epoch(catalog_.scheduler_, catalog_.links_, *map,
+                    kWitnessPatience * std::min(failures_ + 1, 8U),
+                    then<Epoch>([this, map](Epoch latest) {
+                      latest > map->epoch ? read_map(latest) : go_on_under(map);
+                    }));
+    };
+    catalog_.members_.read_map(then<Members::StoredMap>(check));
+  }
+
+  void go_on_under(const MapPtr& map) {
+    map_ = map;
+    read();
   }
 
   void order(const BindingPtr& binding) {
-    const MapPtr map = catalog_.map_;
+    const MapPtr map = map_;
     const FilterId any_id = binding->retiring.empty() ? binding->id : binding->retiring.front();
     std::set<NodeId> holders;
     for (std::uint32_t partition = 0; partition < binding->plan.spec.partitions; ++partition) {
@@ -179,7 +225,7 @@ class Catalog::Change : public std::enable_shared_from_this<Change> {
   void retry(const Error& error) {
     if (!is_passing(error.code())) return finish(error);
     late_ = Error(ErrorCode::kUnavailable, fmt::format("timed out: {}", error.what()));
-    catalog_.map_ = nullptr;
+    map_ = nullptr;
     catalog_.scheduler_.after(catalog_.scheduler_.backoff(failures_++),
                               [self = shared_from_this()] {
                                 if (self->done_) self->read();
@@ -196,6 +242,7 @@ class Catalog::Change : public std::enable_shared_from_this<Change> {
   const Intent intent_;
   Callback<BindingPtr> done_;
   Scheduler::TimerId timer_;
+  MapPtr map_;  // once the store has proved to be up to date, and until an attempt fails
   unsigned failures_ = 0;
   FilterId own_id_{};
   std::optional<Error> refusal_;  // to report once its filter has been undone
@@ -203,16 +250,8 @@ class Catalog::Change : public std::enable_shared_from_this<Change> {
 };
 
 void Catalog::resolve(const std::string& name, Instant deadline, Callback<BindingPtr> done) {
-  // A store that has lost its contents must not make every filter look dropped.
-  const auto confirm_absence = [this, done](const BindingPtr& binding) {
-    if (binding) return done(binding);
-    members_.read_map(or_fail<Members::StoredMap>(done, [done](const Members::StoredMap& stored) {
-      done(stored.map ? Result<BindingPtr>(nullptr) : not_initialised());
-    }));
-  };
-  std::make_shared<Change>(*this, name, Change::Intent{[](const BindingPtr&) {
-    return false;
-  }})->run(deadline, or_fail<BindingPtr>(done, confirm_absence));
+  const Change::Intent nothing{[](const BindingPtr&) { return false; }};
+  std::make_shared<Change>(*this, name, nothing)->run(deadline, std::move(done));
 }
 
 void Catalog::create(const std::string& name, FilterId request, const FilterSpec& spec,

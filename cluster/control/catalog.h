@@ -56,7 +56,7 @@ class Catalog {
   Store& store_;
   NodeLinks& links_;
   Members members_;
-  MapPtr map_;  // until an order under it is refused
+  MapPtr map_;  // the last that was read
 };
 
 }  // namespace bloomgrid::cluster

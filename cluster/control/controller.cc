@@ -32,6 +32,15 @@ void log_change(const SlotMap& before, const SlotMap& after) {
   }
 }
 
+// Follows a change to the catalog, so that any backup from before it shows by its older map.
+std::optional<Step> raise_epoch(const SlotMap& map, const Reports& reports) {
+  const auto has_map = [&](const auto& it) { return it.second.epoch == map.epoch; };
+  if (store_is_behind(map, reports) || std::ranges::none_of(reports, has_map)) return std::nullopt;
+  Step step{.map = map};
+  step.map.epoch = Epoch{raw(map.epoch) + 1};
+  return step;
+}
+
 }  // namespace
 
 Controller::Controller(Scheduler& scheduler, Store& store, NodeLinks& links, const Rules& rules)
@@ -66,6 +75,9 @@ void Controller::begin_round() {
       [this](Members::StoredMap read) { stored_ = std::move(read); }));
   members_.read_nodes(reads.branch<std::vector<Registration>>(
       [this](std::vector<Registration> read) { registered_ = std::move(read); }));
+  store_.get(kCatalogKey, reads.branch<std::optional<Entry>>([this](const auto& mark) {
+    catalog_revision_ = mark ? mark->revision : 0;
+  }));
   reads.finish([this](const Status& read) {
     (read.ok() && stored_.map) ? poll_nodes() : schedule_round(rules_.heartbeat);
   });
@@ -96,6 +108,7 @@ void Controller::decide() {
     if (scheduler_.now() - heard.when < kReportLife) reports[node] = heard.report;
   }
   std::optional<Step> step = next_step(*stored_.map, registered_, reports, rules_);
+  if (!step && catalog_revision_ > stored_.revision) step = raise_epoch(*stored_.map, reports);
   if (!step) {
     const bool joining =
         stored_.map->slots_where([](const Slot& slot) { return slot.joiner.has_value(); }).any();

@@ -38,6 +38,7 @@ class Controller {
   Catalog catalog_;
   bool elected_ = false;
   Members::StoredMap stored_;
+  Revision catalog_revision_ = 0;
   std::vector<Registration> registered_;
   std::map<NodeId, Heard> heard_;
   std::set<NodeId> being_polled_;

@@ -1,5 +1,7 @@
 #include "cluster/control/members.h"
 
+#include <set>
+
 #include "cluster/control/catalog.h"
 #include "cluster/control/records.h"
 #include "cluster/model/health.h"
@@ -9,6 +11,20 @@ namespace bloomgrid::cluster {
 namespace {
 
 constexpr auto kPollPatience = std::chrono::milliseconds(1500);
+// For a node that its peers do not hear either.
+constexpr auto kShortPatience = std::chrono::milliseconds(200);
+
+// Some node has not heard it for a while, and none hears it.
+bool is_silent(NodeId node, const Reports& reports) {
+  bool missed = false;
+  for (const auto& [other, report] : reports) {
+    const auto contact = report.peers.find(node);
+    if (contact == report.peers.end()) continue;
+    if (contact->second.heard) return false;
+    missed |= contact->second.silence >= kPollPatience;
+  }
+  return missed;
+}
 
 Error already_initialised() { return {ErrorCode::kExists, "the cluster is initialised already"}; }
 
@@ -137,15 +153,27 @@ void Members::status_without_store(const MapPtr& map, const Error& cause,
 void Members::poll(const std::vector<Registration>& nodes,
                    std::function<void(const Reports&)> done) {
   const auto reports = std::make_shared<Reports>();
+  const auto awaited = std::make_shared<std::set<NodeId>>();
+  const Callback<Ok> finish =
+      scheduler_.within<Ok>(kPollPatience, [=](const Status&) { done(*reports); });
+  const Scheduler::TimerId impatience = scheduler_.after(kShortPatience, [=] {
+    if (std::ranges::all_of(*awaited, [&](NodeId it) { return is_silent(it, *reports); }))
+      finish(Ok{});
+  });
   Gather polls;
   for (const Registration& node : nodes) {
-    const auto keep = [reports, id = node.id](Report report) {
-      (*reports)[id] = std::move(report);
+    awaited->insert(node.id);
+    const auto keep = [=, id = node.id, arrive = polls.branch<Ok>()](Result<Report> report) {
+      awaited->erase(id);
+      if (report.ok()) (*reports)[id] = std::move(*report);
+      arrive(Ok{});
     };
-    links_.call(node, Poll{.weigh_slots = true},
-                scheduler_.within(kPollPatience, polls.branch<Report>(keep)));
+    links_.call(node, Poll{.weigh_slots = true}, keep);
   }
-  polls.finish([reports, done = std::move(done)](const Status&) { done(*reports); });
+  polls.finish([=, this](const Status&) {
+    scheduler_.cancel(impatience);
+    finish(Ok{});
+  });
 }
 
 }  // namespace bloomgrid::cluster

@@ -14,6 +14,7 @@ inline const std::string kMapKey = "map";
 inline const std::string kNodesPrefix = "nodes/";
 inline const std::string kFiltersPrefix = "filters/";
 inline const std::string kPendingPrefix = "pending/";
+inline const std::string kCatalogKey = "catalog";  // empty; written as each catalog change ends
 inline const std::string kControllerKey = "controller";
 
 // What a node keeps of the cluster in its own folder.

@@ -30,8 +30,8 @@ std::map<FilterId, Sighting> sight_filters(const SlotMap& map, const Inventories
   return sightings;
 }
 
-// A member that has restarted may lack a filter by being an old copy. If a proven one lacks it, or
-// all do, it was being made or dropped when the store went.
+// A member that has restarted may lack a filter by being an old copy, as its older map shows. If a
+// proven one lacks it, or all with the newest map do, it was being made or dropped.
 bool is_whole(const Binding& filter, const Sighting* sighting, const SlotMap& map,
               const Inventories& inventories) {
   for (std::uint32_t partition = 0; partition < filter.plan.spec.partitions; ++partition) {
@@ -43,7 +43,7 @@ bool is_whole(const Binding& filter, const Sighting* sighting, const SlotMap& ma
       if (inventory == inventories.end() || map.slots[slot].lost) continue;
       const bool has = sighting != nullptr && sighting->copies.contains({partition, member});
       if (!has && inventory->second.proven[slot]) return false;
-      asked = true;
+      asked |= inventory->second.map && inventory->second.map->epoch == map.epoch;
       held |= has;
     }
     if (asked && !held) return false;
@@ -103,12 +103,12 @@ std::vector<Amendment> amend_catalog(const SlotMap& map, const std::vector<Bindi
   for (const BindingPtr& entry : catalog) {
     const auto held = chosen.extract(entry->name);
     const auto sighting = sightings.find(entry->id);
-    // A change that is under way settles itself.
+    // A pending entry is judged like any other, since nodes may have left it far behind.
     const bool right =
-        entry->pending ||
-        (held ? held.mapped().id == entry->id
-              : is_whole(*entry, sighting == sightings.end() ? nullptr : &sighting->second, map,
-                         inventories));
+        held ? held.mapped().id == entry->id
+             : entry->id == FilterId{} ||
+                   is_whole(*entry, sighting == sightings.end() ? nullptr : &sighting->second, map,
+                            inventories);
     if (!right)
       amendments.push_back({held ? held.mapped() : dropping(entry->name, *entry), entry->revision});
     account_for(right ? static_cast<const Binding&>(*entry) : amendments.back().binding);

@@ -19,8 +19,8 @@ struct Amendment {
   Revision replaced = 0;
 };
 
-// What makes `catalog`, which was read before the inventories were taken, name just the filters
-// that the members of `map` hold. Slots whose members are all absent say nothing either way.
+// What makes the `catalog` of a store that has gone back name just the filters that the members of
+// the newest `map` hold. Slots whose members are all absent say nothing either way.
 std::vector<Amendment> amend_catalog(const SlotMap& map, const std::vector<BindingPtr>& catalog,
                                      const Inventories& inventories);
 

@@ -57,6 +57,12 @@ void place_on(SlotMap& map, Place place, std::uint32_t replicas, Eligible eligib
     map.slots[index].wanted = placement[index];
 }
 
+bool has_usable_member(const SlotMap& map, std::size_t slot, const Reports& reports) {
+  return std::ranges::any_of(map.slots[slot].members, [&](NodeId node) {
+    return reports.contains(node) && !reports.at(node).distrusted[slot];
+  });
+}
+
 std::uint32_t wanted_replicas(const SlotMap& map) {
   return map.rebalance ? map.rebalance->replicas : map.replicas;
 }
@@ -122,10 +128,12 @@ RebalancePlan plan_rebalance(SlotMap& map, const Reports& reports, const Rebalan
   if (spec.replicas > limits::kReplicas)
     refuse(fmt::format("there may be at most {} replicas", limits::kReplicas));
   RebalancePlan plan{.replicas = spec.replicas == 0 ? wanted_replicas(map) : spec.replicas};
-  // A node that is down keeps its share if it has one, and gets none otherwise.
+  // A node that is down keeps any share that it has, unless there are to be fewer replicas: that is
+  // how a cluster does without it.
+  const bool fewer = plan.replicas < wanted_replicas(map);
   place_on(map, balance_placement, plan.replicas, [&](const NodeEntry& node) {
-    return reports.contains(node.id) ||
-           std::ranges::any_of(map.slots, [&](const Slot& slot) { return slot.wants(node.id); });
+    const auto wants = [&](const Slot& slot) { return slot.wants(node.id); };
+    return reports.contains(node.id) || (!fewer && std::ranges::any_of(map.slots, wants));
   });
   const std::vector<std::uint64_t> bytes = slot_bytes(map, reports);
   for (const NodeEntry& node : map.nodes) account(node, map, reports, bytes, plan);
@@ -167,11 +175,11 @@ void remove_node(SlotMap& map, const Reports& reports, NodeId node) {
              (reports.contains(other.id) || std::ranges::any_of(map.slots, wants));
     });
   }
-  for (Slot& slot : map.slots) {
+  for (std::size_t index = 0; index < map.slots.size(); ++index) {
+    Slot& slot = map.slots[index];
     if (!involved(slot)) continue;
     const NodeId primary = slot.primary();
-    std::erase(slot.members, node);
-    if (std::ranges::none_of(slot.members, [&](NodeId other) { return reports.contains(other); })) {
+    if (std::erase(slot.members, node) > 0 && !has_usable_member(map, index, reports)) {
       refuse(address +
              " is in slots that have no live replica: start one, or give them up with "
              "\"bloomgrid cluster recover --accept-data-loss\"");
@@ -184,16 +192,22 @@ void remove_node(SlotMap& map, const Reports& reports, NodeId node) {
   map.removed.push_back(node);
 }
 
-SlotSet give_up_dead_slots(SlotMap& map, const Reports& reports) {
+SlotSet dead_slots(const SlotMap& map, const Reports& reports) {
   SlotSet dead;
-  for (std::size_t index = 0; index < map.slots.size(); ++index) {
-    const std::vector<NodeId>& members = map.slots[index].members;
-    dead[index] = std::ranges::none_of(members, [&](NodeId node) {
-      return reports.contains(node) && !(members.size() == 1 && reports.at(node).distrusted[index]);
-    });
-  }
-  if (dead.none()) return dead;
+  for (std::size_t index = 0; index < map.slots.size(); ++index)
+    dead[index] = !has_usable_member(map, index, reports);
+  return dead;
+}
 
+SlotSet doubtful_slots(const SlotMap& map, const Reports& reports) {
+  const auto absent = [&](NodeId node) { return !reports.contains(node); };
+  if (std::ranges::count_if(map.nodes, absent, &NodeEntry::id) < map.members_for_adds()) return {};
+  return map.slots_where(
+      [&](const Slot& slot) { return std::ranges::any_of(slot.holders(), absent); });
+}
+
+void give_up_slots(SlotMap& map, const Reports& reports, const SlotSet& slots) {
+  if (slots.none()) return;
   SlotMap live = map;
   const auto answers = [&](const NodeEntry& node) {
     return node.weight > 0 && reports.contains(node.id);
@@ -202,14 +216,13 @@ SlotSet give_up_dead_slots(SlotMap& map, const Reports& reports) {
     refuse("no node is running that could take the slots");
   place_on(live, fill_placement, 1, answers);
   for (std::size_t index = 0; index < map.slots.size(); ++index) {
-    if (!dead[index]) continue;
+    if (!slots[index]) continue;
     Slot& slot = map.slots[index];
     const NodeId heir = live.slots[index].wanted.front();
     if (!slot.wants(heir)) slot.wanted.front() = heir;
     slot = {{heir}, std::nullopt, slot.wanted, next_epoch(map), next_epoch(map), true};
   }
   map.has_lost_data = true;
-  return dead;
 }
 
 std::optional<RebalanceProgress> judge_progress(const SlotMap& map, const Reports& reports) {

@@ -16,8 +16,14 @@ RebalancePlan plan_rebalance(SlotMap& map, const Reports& reports, const Rebalan
 void cancel_rebalance(SlotMap& map);
 // Of a node that is drained, or down.
 void remove_node(SlotMap& map, const Reports& reports, NodeId node);
-// Gives each slot that has no usable member to a live node, to be filled with ones. Returns them.
-SlotSet give_up_dead_slots(SlotMap& map, const Reports& reports);
+
+// Slots whose every member is absent or an old copy.
+SlotSet dead_slots(const SlotMap& map, const Reports& reports);
+// For a map that was found on the nodes: slots in which absent nodes may have gone on to
+// acknowledge keys without the others, under maps that only they knew.
+SlotSet doubtful_slots(const SlotMap& map, const Reports& reports);
+// Gives each of the slots to a live node, to be filled with ones.
+void give_up_slots(SlotMap& map, const Reports& reports, const SlotSet& slots);
 
 std::optional<RebalanceProgress> judge_progress(const SlotMap& map, const Reports& reports);
 

@@ -60,7 +60,8 @@ void Replica::prove(const SlotSet& slots, Epoch since) { proven_ |= slots & prov
 SlotSet Replica::provable(Epoch since) const {
   if (!rules_.keeps(Fence::kRestartJoin)) return roles_->holds;
   const SlotSet same = roles_->map->slots_where([&](const Slot& it) { return it.epoch <= since; });
-  return roles_->member | (roles_->holds & same);
+  const SlotSet lost = roles_->map->slots_where([](const Slot& it) { return it.lost; });
+  return (roles_->member & ~lost) | (roles_->holds & same);
 }
 
 SlotSet Replica::answerable(Instant now) const {

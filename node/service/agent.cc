@@ -67,7 +67,8 @@ void Agent::read_first_map() {
     const MapPtr map = read.ok() ? read->map : nullptr;
     const MapPtr own = stored_.map;
     awaits_cluster_ = read.ok() && !map && !own;
-    if (read.ok() && own && (!map || map->cluster != own->cluster || map->epoch < own->epoch)) {
+    if (read.ok()) ahead_ = own && map && map->cluster == own->cluster && map->epoch < own->epoch;
+    if (read.ok() && own && (!map || map->cluster != own->cluster || ahead_)) {
       const std::string trouble =
           "etcd has lost this node's cluster, or has gone back in time: run \"bloomgrid cluster "
           "recover\"";
@@ -231,6 +232,10 @@ cluster::Report Agent::report(bool with_slot_bytes) {
   report.proven = replica->proven();
   report.waiting = replica->waiting(scheduler_.now());
   report.peers = replica->contacts();
+  if (ahead_) {
+    report.epoch = stored_.map->epoch;  // which keeps the controller from building on the old map
+    report.waiting.set();
+  }
   return report;
 }
 

@@ -64,6 +64,7 @@ class Agent {
   std::atomic<bool> awaits_cluster_ = false;
   // An old copy could be fed an old map by a peer, so the first must come from the store.
   bool confirmed_ = false;
+  bool ahead_ = false;  // it has started with a newer map than the store has
   std::string map_trouble_;
   bool leaving_ = false;
   Instant last_polled_;

@@ -7,6 +7,7 @@ namespace bloomgrid::node {
 namespace {
 
 constexpr auto kCallPatience = std::chrono::seconds(10);
+constexpr auto kLongestPause = std::chrono::milliseconds(100);
 // Small enough that neither end's loop is held for more than a millisecond or two.
 constexpr std::uint64_t kBytesPerCall = std::uint64_t{2} << 20;
 constexpr std::size_t kProbesPerCall = 2048;
@@ -163,15 +164,23 @@ class Merge : public std::enable_shared_from_this<Merge> {
         then<cluster::ComparePages::Reply>([=, this](const auto& copies) {
           merge_pages(probes, copies);
           context_.bytes_compared += bytes;
-          const Duration pause = asked + time_allowed(copies) - context_.scheduler.now();
-          if (pause <= Duration::zero()) return compare_next_pages();
-          context_.scheduler.after(
-              pause, [go_on = then<Ok>([this](Ok) { compare_next_pages(); })] { go_on(Ok{}); });
+          std::uint64_t copied = 0;
+          for (const cluster::PageCopy& copy : copies) copied += copy.bytes.size();
+          keep_pace(asked, copied);
         }));
   }
 
+  // Pauses in short steps, since the cap may be raised or the move cancelled.
+  void keep_pace(Instant asked, std::uint64_t bytes) {
+    const Duration pause = asked + time_allowed(bytes) - context_.scheduler.now();
+    if (pause <= Duration::zero()) return compare_next_pages();
+    context_.scheduler.after(
+        std::min<Duration>(pause, kLongestPause),
+        [go_on = then<Ok>([=, this](Ok) { keep_pace(asked, bytes); })] { go_on(Ok{}); });
+  }
+
   // The joiners share a rebalance's cap. It does not slow the repair of a missing replica.
-  [[nodiscard]] Duration time_allowed(const cluster::ComparePages::Reply& copies) const {
+  [[nodiscard]] Duration time_allowed(std::uint64_t bytes) const {
     const RolesPtr now = context_.core.replica()->roles();
     const cluster::SlotMap& map = *now->map;
     if (!map.rebalance || map.rebalance->bytes_per_second == 0) return {};
@@ -180,8 +189,6 @@ class Merge : public std::enable_shared_from_this<Merge> {
     };
     if ((scope_.slots & (now->member | map.slots_where(short_of_copies))).any()) return {};
     const auto joins = [](const auto& peer) { return peer.second.holds != peer.second.member; };
-    std::uint64_t bytes = 0;
-    for (const cluster::PageCopy& copy : copies) bytes += copy.bytes.size();
     bytes *= 1 + std::ranges::count_if(now->peers, joins);
     return Duration(std::chrono::seconds(1)) * bytes / map.rebalance->bytes_per_second;
   }

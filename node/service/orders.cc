@@ -13,6 +13,20 @@ namespace {
 // Far more than can be dropped while one read of the store is under way.
 constexpr std::size_t kDropsRemembered = 65536;
 
+// A store that was wiped or restored lacks filters that exist, which must not be freed or skipped.
+void read_current_bindings(cluster::Store& store, const cluster::MapPtr& own,
+                           const Callback<std::vector<cluster::BindingPtr>>& done) {
+  const auto check = [&store, own, done](const std::optional<cluster::Entry>& entry) {
+    const auto map = attempt([&] { return entry ? cluster::decode_map(entry->value) : nullptr; });
+    if (!map.ok()) return done(map.error());
+    if (!*map || (*map)->cluster != own->cluster || (*map)->epoch < own->epoch) {
+      return done(cluster::not_initialised());
+    }
+    cluster::read_bindings(store, done);
+  };
+  store.get(cluster::kMapKey, or_fail<std::optional<cluster::Entry>>(done, check));
+}
+
 }  // namespace
 
 void Orders::carry_out(const cluster::Order& order, Callback<Ok> done) {
@@ -79,20 +93,21 @@ void Orders::redo_pending(const cluster::MapPtr& map, Callback<Ok> done) {
 }
 
 void Orders::open_all(const cluster::MapPtr& map, const SlotSet& slots, Callback<Ok> done) {
-  cluster::read_bindings(store_, [=,
-                                  this](const Result<std::vector<cluster::BindingPtr>>& bindings) {
-    done(attempt([&] {
-      for (const cluster::BindingPtr& binding : *bindings) {
-        const auto partitions =
-            map->partitions_in(slots, binding->id, binding->plan.spec.partitions);
-        if (binding->id == FilterId{} || partitions.empty() ||
-            lately_dropped_.contains(binding->id))
-          continue;
-        core_.holdings.open_partitions({binding->id, binding->plan, partitions, encode(*binding)});
-      }
-      return Ok{};
-    }));
-  });
+  read_current_bindings(
+      store_, map, [=, this](const Result<std::vector<cluster::BindingPtr>>& bindings) {
+        done(attempt([&] {
+          for (const cluster::BindingPtr& binding : *bindings) {
+            const auto partitions =
+                map->partitions_in(slots, binding->id, binding->plan.spec.partitions);
+            if (binding->id == FilterId{} || partitions.empty() ||
+                lately_dropped_.contains(binding->id))
+              continue;
+            core_.holdings.open_partitions(
+                {binding->id, binding->plan, partitions, encode(*binding)});
+          }
+          return Ok{};
+        }));
+      });
 }
 
 void Orders::read_catalog(Callback<IsLive> done) {
@@ -104,7 +119,9 @@ void Orders::read_catalog(Callback<IsLive> done) {
              !core_.rules.keeps(Fence::kAskCatalog);
     }));
   };
-  cluster::read_bindings(store_, or_fail<std::vector<cluster::BindingPtr>>(done, collect));
+  const RolesPtr roles = core_.replica()->roles();
+  read_current_bindings(store_, roles->map,
+                        or_fail<std::vector<cluster::BindingPtr>>(done, collect));
 }
 
 void Orders::drop(FilterId filter) {

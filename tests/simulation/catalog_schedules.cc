@@ -10,10 +10,20 @@ using cluster::Order;
 // The router that clears is stale too: it last read the map before the slot moved.
 void stale_router_after_clear(Script& s) {
   s.store_keys(kRouterB);
-  s.want({0, 2});
-  s.heal();
+  s.grid.crash(kRouterA);
+  s.timeline.run_for(5s);  // for the other to be the controller
+  s.grid.start(kRouterA);
   s.grid.store.hint_loss_percent = 100;
-  s.require("a clear succeeds", s.clear(kRouterA).ok());
+  const FilterId old = s.filter();
+  const auto polls = s.hold_replies(kinds<cluster::Poll>(), kAll, only(kRouterA));
+  s.client.clear(kRouterA, kName, [](const Status&) {});
+  s.await_stopped(polls);
+  const auto intent = s.hold_requests(kAll, only(kRouterA), only(kStore));
+  s.grid.network.lift(polls);
+  s.want({0, 2});
+  s.await_members({0, 2});
+  s.grid.network.lift(intent);
+  s.await("the clear ends", [&] { return s.filter() != old; });
   const Keys keys = s.store_keys(kRouterA);
   const auto outage = s.grid.network.raise({only(kRouterB), only(kStore)});
   s.require("the stale router fails", s.look_up(kRouterB, keys).error.has_value());

@@ -101,14 +101,14 @@ Service serve_through(std::uint64_t seed, const std::function<void(Script&)>& tr
                            .fast_clocks = static_cast<Mask>(timeline.random())});
   Workload workload(script.grid, script.client, {});
   timeline.run_for(timeline.between(1s, 2s));
-  const Epoch before = script.grid.map().epoch;
+  const std::vector<cluster::Slot> before = script.grid.map().slots;
   trouble(script);
   workload.stop();
   script.heal_and_empty();
   EXPECT_EQ(timeline.violation(), "") << "seed " << seed;
   EXPECT_GT(std::min(workload.adds.calls, workload.lookups.calls), 0);
   EXPECT_EQ(workload.adds.failures + workload.lookups.failures, 0) << "seed " << seed;
-  return {workload.adds, workload.lookups, script.grid.map().epoch != before};
+  return {workload.adds, workload.lookups, script.grid.map().slots != before};
 }
 
 TEST(Simulation, WithNoFaultsNoCallFailsAndNoNodeIsDropped) {

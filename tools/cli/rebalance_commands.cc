@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <map>
 #include <memory>
 #include <thread>
 
@@ -61,17 +62,29 @@ std::string describe(const RebalanceProgress& now, std::uint64_t copied, double 
       fmt::format("{} of {}  {}/s  {} to settle", format_bytes(done), format_bytes(now.bytes),
                   format_bytes(static_cast<std::uint64_t>(rate)), count_of(now.slots_left, "slot"));
   if (!now.blocker.empty()) return totals + "  blocked: " + now.blocker;
-  if (copied == 0) return totals;
+  if (copied == 0 || now.bytes == 0) return totals;
   return progress_bar(totals, static_cast<double>(done) / static_cast<double>(now.bytes),
                       static_cast<double>(now.bytes_left) / rate);
 }
 
-// Returns the seconds that it took.
-double watch(const Client& client) {
+// How many slots each node that is to have any should end up with, by address.
+using Shares = std::map<std::string, std::uint32_t>;
+
+Shares shares_in(const auto& nodes, auto slots) {
+  Shares shares;
+  for (const auto& node : nodes) {
+    if (node.*slots > 0) shares[node.address] += node.*slots;
+  }
+  return shares;
+}
+
+// Returns the seconds that it took. Throws if it ends otherwise than `planned`.
+double show_progress(const Client& client, const Shares& planned) {
   Progress progress(true);
   std::uint64_t most_left = 0;
   auto next_line = progress.elapsed() + kLineInterval;
-  while (const std::optional<RebalanceProgress> now = client.cluster_status().rebalance) {
+  ClusterStatus status;
+  while (const auto now = (status = client.cluster_status()).rebalance) {
     most_left = std::max(most_left, now->bytes_left);
     const std::string line =
         describe(*now, most_left - now->bytes_left, progress.elapsed().count());
@@ -82,13 +95,32 @@ double watch(const Client& client) {
     }
     std::this_thread::sleep_for(kWatchInterval);
   }
+  if (shares_in(status.nodes, &NodeStatus::wanted_slots) != planned) {
+    throw Error(ErrorCode::kInvalid,
+                "the rebalance was cancelled or changed: see \"bloomgrid cluster status\"");
+  }
   return progress.elapsed().count();
+}
+
+double watch(const Client& client, const Options& options, const Shares& planned) {
+  const double seconds = show_progress(client, planned);
+  if (!options.client.json) print(fmt::format("done in {:.1f} s\n", seconds));
+  return seconds;
 }
 
 // Shows the plan, and unless it is a dry run, carries it out. Returns what there is to tell in
 // JSON.
 boost::json::object carry_out(const Client& client, const Options& options) {
   RebalanceSpec spec = options.spec;
+  const ClusterStatus status = client.cluster_status();
+  const bool under_way = status.rebalance && !spec.reweight && spec.replicas == 0;
+  // Nothing is planned anew, which a node that is down would prevent.
+  if (under_way && spec.bytes_per_second == 0 && !spec.dry_run) {
+    if (!options.client.json) print("attached to the rebalance that is under way\n");
+    return {
+        {"seconds", watch(client, options, shares_in(status.nodes, &NodeStatus::wanted_slots))}};
+  }
+
   spec.dry_run = true;
   RebalancePlan plan = client.rebalance(spec);
   if (!options.client.json) print_plan(plan);
@@ -97,17 +129,14 @@ boost::json::object carry_out(const Client& client, const Options& options) {
   const auto moves = [](const RebalancePlan::Node& node) {
     return node.slots_before != node.slots_after;
   };
-  const bool under_way = client.cluster_status().rebalance && !spec.reweight && spec.replicas == 0;
   if (!under_way && !options.client.yes &&
       (plan.copies > 0 || std::ranges::any_of(plan.nodes, moves))) {
     confirm("move these slots");
   }
-  // Attaching to a rebalance leaves it as it is, unless the rate is to change.
-  if (!under_way || spec.bytes_per_second != 0) plan = client.rebalance(options.spec);
-  const double seconds = watch(client);
-  if (!options.client.json) print(fmt::format("done in {:.1f} s\n", seconds));
+  plan = client.rebalance(options.spec);
   boost::json::object result = plan_json(plan);
-  result["seconds"] = seconds;
+  result["seconds"] =
+      watch(client, options, shares_in(plan.nodes, &RebalancePlan::Node::slots_after));
   return result;
 }
 

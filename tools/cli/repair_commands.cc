@@ -95,6 +95,9 @@ void recover(const RecoverOptions& options) {
   if (needed && !options.spec.dry_run) {
     if (options.spec.accept_data_loss && !options.client.yes) {
       confirm("give up the nodes that do not answer, which must be off for good");
+      if (client.recover({true, true}).slots_lost > recovery.slots_lost) {
+        throw Error(ErrorCode::kInvalid, "more nodes have gone meanwhile: run the command again");
+      }
     }
     recovery = client.recover(options.spec);
   }
