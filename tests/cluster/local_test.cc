@@ -45,7 +45,7 @@ TEST_F(LocalCluster, ComesUpLosesANodeAndKeepsItsDataUntilToldOtherwise) {
   const std::string processes = expect({"status"}, 0);
   expect({"up"}, 0);
   EXPECT_THAT(expect({"status"}, 0), HasSubstr(processes.substr(0, processes.find("\n\n"))));
-  EXPECT_THAT(expect({"up", "--nodes", "4"}, 1), HasSubstr("was made with --nodes 3"));
+  EXPECT_THAT(expect({"up", "--nodes", "2"}, 1), HasSubstr("has --nodes 3"));
   bloomgrid({"create", "keys", "--capacity=1k", "--error-rate=1%"});
   bloomgrid({"add", "keys", "key"});
 
@@ -53,6 +53,8 @@ TEST_F(LocalCluster, ComesUpLosesANodeAndKeepsItsDataUntilToldOtherwise) {
   expect({"kill", "node-2"}, 0);
   EXPECT_THAT(expect({"status"}, 3), HasSubstr("stopped"));
   expect({"start", "node-2"}, 0);
+  expect({"up", "--nodes", "4"}, 0);
+  EXPECT_THAT(expect({"status"}, 0), testing::AllOf(HasSubstr("node-4"), HasSubstr("spare")));
 
   expect({"down"}, 0);
   expect({"down"}, 0);
