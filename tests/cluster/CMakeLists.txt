@@ -1,6 +1,6 @@
 bloomgrid_test(cluster
-  SOURCES commands_test.cc counting_relay.cc failover_test.cc local_test.cc repair_test.cc
-          traffic.cc
-  LIBRARIES bloomgrid::net bloomgrid::test_cluster Boost::json)
+  SOURCES commands_test.cc counting_relay.cc failover_test.cc local_test.cc
+          rebalance_test.cc recover_test.cc repair_test.cc traffic.cc verify_test.cc
+  LIBRARIES bloomgrid::cluster_rpc bloomgrid::test_cluster Boost::json)
 set_source_files_properties(local_test.cc PROPERTIES
   COMPILE_DEFINITIONS LOCAL_SCRIPT="${PROJECT_SOURCE_DIR}/cluster/deploy/local")

@@ -11,23 +11,8 @@
 namespace bloomgrid::test {
 namespace {
 
-using Words = std::vector<std::string>;
 using testing::HasSubstr;
-
-class ClusterCommands : public ClusterTest {
- protected:
-  [[nodiscard]] Words command(Words words) const {
-    words.insert(words.begin(), bloomgrid_binary());
-    words.push_back("--server=" + cluster.router_address(0) + "," + cluster.router_address(1));
-    return words;
-  }
-
-  void expect(Words words, int status, std::string_view text) const {
-    const Outcome outcome = run(command(std::move(words)));
-    EXPECT_EQ(outcome.status, status) << outcome.err;
-    EXPECT_THAT(outcome.out + outcome.err, HasSubstr(text));
-  }
-};
+using ClusterCommands = ClusterTest;
 
 TEST_F(ClusterCommands, ProcessesStartBeforeEtcdSayWhatTheyAwaitAndStopCleanly) {
   for (Daemon* early : {&cluster.node(0), &cluster.router(0)}) {
@@ -60,7 +45,7 @@ TEST_F(ClusterCommands, StatusGivesItsVerdictInWordsAndInItsExitCode) {
   expect({"cluster", "init"}, 1, "initialised already");
   cluster.await(Health::kHealthy);
   expect(status, 0, "healthy: ");
-  expect(status, 0, cluster.node_address(1) + "  east-1");
+  expect(status, 0, "  east-1  up");
 
   cluster.node(0).kill();
   expect(status, 3, "degraded: ");

@@ -1,8 +1,11 @@
 #include "tests/cluster/traffic.h"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 
 #include "tests/support/eventually.h"
+#include "tests/support/test_server.h"
 
 namespace bloomgrid::test {
 namespace {
@@ -36,7 +39,9 @@ std::size_t count(const Answers& answers, Answer answer) {
 std::string failure(const Answers& answers) { return answers.error ? answers.error->what() : ""; }
 
 Traffic::Traffic(const TestCluster& cluster, const std::string& filter)
-    : writer_(cluster.client(0).open(filter)),
+    : cluster_(cluster),
+      name_(filter),
+      writer_(cluster.client(0).open(filter)),
       reader_(cluster.client(1).open(filter)),
       adding_(repeat(&Traffic::add_batch)),
       checking_(repeat(&Traffic::check_old_keys)) {}
@@ -54,6 +59,32 @@ void Traffic::add_batch() {
   EXPECT_EQ(count(added, Answer::kSeen), 0U);
   if (added.error) return;
   timed(lookups_, check, reader_, keys);
+  acknowledge(keys);
+}
+
+void Traffic::add_redis_client() {
+  for (const std::size_t router : {0, 1}) redis_.emplace_back(cluster_.resp_port(router));
+  adding_over_resp_ = repeat(&Traffic::add_redis_batch);
+}
+
+void Traffic::add_redis_batch() {
+  const Keys keys = make_keys(std::to_string(batches_++), kBatchKeys);
+  std::string ones = "*" + std::to_string(keys.size()) + "\r\n";
+  for (std::size_t i = 0; i < keys.size(); ++i) ones += ":1\r\n";
+  const auto ask = [&](Tally& tally, Socket& socket, Words words) {
+    words.insert(words.end(), keys.begin(), keys.end());
+    const Clock::time_point began = Clock::now();
+    const std::string reply = socket.ask(words);
+    record(tally, began, reply == ones);
+    EXPECT_EQ(reply, ones) << words.front();
+    return reply == ones;
+  };
+  if (!ask(adds_, redis_[0], {"BF.MADD", name_})) return;
+  ask(lookups_, redis_[1], {"BF.MEXISTS", name_});
+  acknowledge(keys);
+}
+
+void Traffic::acknowledge(const Keys& keys) {
   const std::lock_guard lock(mutex_);
   acknowledged_.insert(acknowledged_.end(), keys.begin(), keys.end());
 }
@@ -73,10 +104,28 @@ Answers Traffic::timed(Tally& tally, decltype(add) call, const Filter& filter, c
   Answers answers = call(filter, keys);
   EXPECT_EQ(failure(answers), "");
   EXPECT_EQ(count(answers, Answer::kAbsent), 0U) << "acknowledged keys are absent";
-  const std::lock_guard lock(mutex_);
-  tally.successes += answers.error ? 0 : 1;
-  tally.longest = std::max(tally.longest, Clock::now() - began);
+  record(tally, began, !answers.error);
   return answers;
+}
+
+void Traffic::record(Tally& tally, Clock::time_point began, bool success) {
+  const std::chrono::duration<double> took = Clock::now() - began;
+  const std::lock_guard lock(mutex_);
+  tally.successes += success ? 1 : 0;
+  tally.seconds.push_back(took.count());
+}
+
+void Traffic::report(std::string_view phase) {
+  const std::lock_guard lock(mutex_);
+  std::cout << phase << ":";
+  for (const auto& [name, tally] : {std::pair("adds", &adds_), std::pair("lookups", &lookups_)}) {
+    std::vector<double> seconds = std::exchange(tally->seconds, {});
+    if (seconds.empty()) continue;
+    std::ranges::sort(seconds);
+    std::printf(" %zu %s, p99 %.1f ms, longest %.2f s;", seconds.size(), name,
+                1000 * seconds[seconds.size() * 99 / 100], seconds.back());
+  }
+  std::cout << " " << acknowledged_.size() << " keys so far" << std::endl;
 }
 
 void Traffic::await_progress() {
@@ -91,9 +140,8 @@ void Traffic::await_progress() {
 Keys Traffic::stop() {
   adding_ = {};
   checking_ = {};
-  const auto seconds = [](const Tally& it) { return std::chrono::duration<double>(it.longest); };
-  std::printf("longest pause: adds %.2f s, lookups %.2f s (%zu keys)\n", seconds(adds_).count(),
-              seconds(lookups_).count(), acknowledged_.size());
+  adding_over_resp_ = {};
+  report("calls");
   return acknowledged_;
 }
 
@@ -110,6 +158,10 @@ Filter ClusterTest::start(const ClusterSpec& spec, const FilterSpec& filter) {
 
 Traffic& ClusterTest::start_traffic(const ClusterSpec& spec) {
   start(spec);
+  return begin_traffic();
+}
+
+Traffic& ClusterTest::begin_traffic() {
   Traffic& traffic = traffic_.emplace(cluster, "keys");
   traffic.await_progress();
   return traffic;
@@ -123,10 +175,28 @@ Keys ClusterTest::finish_traffic() {
   return keys;
 }
 
-void ClusterTest::expect_present(const Keys& keys) {
+Words ClusterTest::command(Words words) const {
+  words.insert(words.begin(), bloomgrid_binary());
+  words.push_back("--server=" + cluster.router_address(0) + "," + cluster.router_address(1));
+  return words;
+}
+
+void ClusterTest::expect(Words words, int status, std::string_view text) const {
+  const Outcome outcome = run(command(std::move(words)));
+  EXPECT_EQ(outcome.status, status) << outcome.out << outcome.err;
+  EXPECT_THAT(outcome.out + outcome.err, testing::HasSubstr(text));
+}
+
+void ClusterTest::expect_present(const Keys& keys, const std::string& filter) {
   for (std::size_t router = 0; router < TestCluster::kRouters; ++router) {
-    const Answers answers = check(cluster.client(router).open("keys"), keys);
-    EXPECT_EQ(count(answers, Answer::kMaybe), keys.size()) << failure(answers);
+    const Filter opened = cluster.client(router).open(filter);
+    const std::vector<std::string_view> all = views(keys);
+    for (std::span rest(all); !rest.empty();) {
+      const auto batch = rest.first(std::min<std::size_t>(rest.size(), limits::kKeysPerCall));
+      const Answers answers = opened.contains_batch(batch).get();
+      EXPECT_EQ(count(answers, Answer::kMaybe), batch.size()) << failure(answers);
+      rest = rest.subspan(batch.size());
+    }
   }
 }
 

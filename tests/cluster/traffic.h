@@ -2,14 +2,17 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <mutex>
 #include <thread>
 
+#include "tests/support/socket.h"
 #include "tests/support/test_cluster.h"
 
 namespace bloomgrid::test {
 
 using Keys = std::vector<std::string>;
+using Words = std::vector<std::string>;
 
 // Over every slot, and so exact that no false positive hides a lost key.
 inline constexpr FilterSpec kEverywhere{
@@ -31,36 +34,47 @@ class Traffic {
 
   // Waits until several more adds and lookups have succeeded.
   void await_progress();
-  // Prints the longest pauses, and returns the keys that were acknowledged.
+  // Does the same over RESP too, where an add that is unsure whether it was new is a failure.
+  void add_redis_client();
+  // Prints the latencies of the calls made since the last time.
+  void report(std::string_view phase);
+  // Reports, and returns the keys that were acknowledged.
   Keys stop();
 
  private:
   struct Tally {
     std::size_t successes = 0;
-    std::chrono::steady_clock::duration longest{};
+    std::vector<double> seconds;
   };
 
   void add_batch();
+  void add_redis_batch();
   void check_old_keys();
   Answers timed(Tally& tally, decltype(add) call, const Filter& filter, const Keys& keys);
+  void record(Tally& tally, std::chrono::steady_clock::time_point began, bool success);
+  void acknowledge(const Keys& keys);
   std::jthread repeat(void (Traffic::*step)());
 
+  const TestCluster& cluster_;
+  const std::string name_;
+  std::deque<Socket> redis_;  // to each router
   const Filter writer_;
   const Filter reader_;
   std::mutex mutex_;
   Keys acknowledged_;
-  std::size_t batches_ = 0;
+  std::atomic<std::size_t> batches_ = 0;
   std::size_t cursor_ = 0;
   Tally adds_;
   Tally lookups_;
   std::jthread adding_;
   std::jthread checking_;
+  std::jthread adding_over_resp_;
 };
 
 // A healthy cluster with the filter "keys". Its logs are printed if the test fails.
 class ClusterTest : public testing::Test {
  protected:
-  explicit ClusterTest(std::size_t nodes = 3) : cluster(nodes) {}
+  explicit ClusterTest(std::size_t nodes = 3, std::size_t spares = 0) : cluster(nodes, spares) {}
 
   void TearDown() override;
 
@@ -68,10 +82,17 @@ class ClusterTest : public testing::Test {
   Filter start(const ClusterSpec& spec = {}, const FilterSpec& filter = kEverywhere);
   // Starts the cluster, and traffic that has got going.
   Traffic& start_traffic(const ClusterSpec& spec = {});
+  // On a cluster that has been started.
+  Traffic& begin_traffic();
   // Stops the traffic, once it has got on, and expects each router to find all of its keys.
   Keys finish_traffic();
 
-  void expect_present(const Keys& keys);
+  // The arguments that run `bloomgrid WORDS` against the cluster.
+  [[nodiscard]] Words command(Words words) const;
+  // Runs that, and expects the exit status and some text in the output.
+  void expect(Words words, int status, std::string_view text) const;
+
+  void expect_present(const Keys& keys, const std::string& filter = "keys");
   // Waits until the controller has taken the node out of every slot.
   void await_dropped(std::size_t node);
   // Kills the other two, so that only this node can answer.

@@ -14,29 +14,35 @@ std::vector<std::string> command(std::vector<std::string> arguments, const Reser
   return arguments;
 }
 
+void start(const std::vector<Daemon*>& daemons) {
+  for (Daemon* daemon : daemons) daemon->launch();
+  for (Daemon* daemon : daemons) daemon->await_ready();
+}
+
 }  // namespace
 
 TestCluster::Server::Server(std::vector<std::string> arguments)
     : daemon(command(std::move(arguments), rpc), "ready: rpc ") {}
 
-TestCluster::TestCluster(std::size_t nodes) {
+TestCluster::TestCluster(std::size_t nodes, std::size_t spares) : spares_(spares) {
   const std::string etcd = "--etcd=" + etcd_.urls();
-  for (std::size_t index = 0; index < nodes; ++index) {
+  for (std::size_t index = 0; index < nodes + spares; ++index) {
     nodes_.emplace_back(std::vector<std::string>{"node", etcd, "--data=" + data(index).string()});
   }
-  while (routers_.size() < kRouters) {
-    routers_.emplace_back(std::vector<std::string>{"router", etcd, "--resp-port=0"});
+  for (const ReservedPort& resp : resp_ports_) {
+    routers_.emplace_back(std::vector<std::string>{"router", etcd, "--resp-port=" + resp.number()});
   }
 }
 
-void TestCluster::start_all() {
-  for (Daemon* daemon : daemons()) daemon->launch();
-  for (Daemon* daemon : daemons()) daemon->await_ready();
-}
+void TestCluster::start_all() { start(daemons()); }
 
 void TestCluster::start_and_init(const ClusterSpec& spec) {
-  start_all();
+  const std::size_t first_spare = nodes_.size() - spares_;
+  std::vector<Daemon*> founders = daemons();
+  for (std::size_t i = first_spare; i < nodes_.size(); ++i) std::erase(founders, &node(i));
+  start(founders);
   client().init_cluster(spec);
+  for (std::size_t i = first_spare; i < nodes_.size(); ++i) node(i).start();
   await(Health::kHealthy);
 }
 
@@ -67,6 +73,10 @@ std::string TestCluster::node_address(std::size_t index) const {
 
 std::string TestCluster::router_address(std::size_t index) const {
   return routers_.at(index).rpc.address();
+}
+
+std::uint16_t TestCluster::resp_port(std::size_t router) const {
+  return static_cast<std::uint16_t>(std::stoi(resp_ports_.at(router).number()));
 }
 
 Client TestCluster::client(std::size_t first, std::chrono::milliseconds timeout) const {

@@ -2,6 +2,8 @@
 
 #include <bloomgrid/client.h>
 
+#include <array>
+
 #include "tests/support/test_etcd.h"
 
 namespace bloomgrid::test {
@@ -11,12 +13,12 @@ class TestCluster {
  public:
   static constexpr std::size_t kRouters = 2;
 
-  // Starts nothing.
-  explicit TestCluster(std::size_t nodes = 3);
+  // Starts nothing. The `spares` are numbered after the other nodes.
+  explicit TestCluster(std::size_t nodes = 3, std::size_t spares = 0);
 
   // Starts every process, killing any that runs, and waits until they are ready.
   void start_all();
-  // start_all(), then initialises the cluster and waits until it is healthy.
+  // Starts every process, the spares after the cluster is initialised, and waits for health.
   void start_and_init(const ClusterSpec& spec = {});
   // SIGKILL or SIGSTOP, say, to etcd, the nodes and the routers.
   void signal_all(int number);
@@ -28,9 +30,11 @@ class TestCluster {
   [[nodiscard]] std::size_t controller();
 
   [[nodiscard]] std::filesystem::path data(std::size_t node) const;
+  [[nodiscard]] std::filesystem::path etcd_data() const { return etcd_.data(); }
   [[nodiscard]] std::string etcd_url() const { return etcd_.url(); }
   [[nodiscard]] std::string node_address(std::size_t index) const;
   [[nodiscard]] std::string router_address(std::size_t index) const;
+  [[nodiscard]] std::uint16_t resp_port(std::size_t router) const;
   // It tries the router `first`, and then the other.
   [[nodiscard]] Client client(std::size_t first = 0,
                               std::chrono::milliseconds timeout = kPatience) const;
@@ -57,6 +61,8 @@ class TestCluster {
   ScratchDir scratch_;
   TestEtcd etcd_;
   std::deque<Server> nodes_;
+  std::size_t spares_;
+  std::array<ReservedPort, kRouters> resp_ports_;
   std::deque<Server> routers_;
 };
 

@@ -12,8 +12,7 @@ TestEtcd::TestEtcd(std::size_t members) : client_ports_(members), peer_ports_(me
   for (std::size_t index = 0; index < members; ++index) {
     members_.emplace_back(
         std::vector<std::string>{
-            "etcd", "--name=" + name(index),
-            "--data-dir=" + (scratch_.path() / name(index)).string(),
+            "etcd", "--name=" + name(index), "--data-dir=" + data(index).string(),
             "--listen-client-urls=" + url(index), "--advertise-client-urls=" + url(index),
             "--listen-peer-urls=" + peer(index), "--initial-advertise-peer-urls=" + peer(index),
             "--initial-cluster=" + everyone},
@@ -28,6 +27,10 @@ void TestEtcd::start() {
 
 std::string TestEtcd::url(std::size_t index) const {
   return "http://" + client_ports_[index].address();
+}
+
+std::filesystem::path TestEtcd::data(std::size_t index) const {
+  return scratch_.path() / std::to_string(index);
 }
 
 std::string TestEtcd::urls() const {

@@ -18,6 +18,7 @@ class TestEtcd {
   void start();
   [[nodiscard]] Daemon& member(std::size_t index = 0) { return members_[index]; }
   [[nodiscard]] std::string url(std::size_t index = 0) const;
+  [[nodiscard]] std::filesystem::path data(std::size_t index = 0) const;
   // Every member's, as --etcd takes them.
   [[nodiscard]] std::string urls() const;
 

@@ -1,4 +1,5 @@
-bloomgrid_test(cluster_model SOURCES records_test.cc LIBRARIES bloomgrid::cluster_control)
+bloomgrid_test(cluster_model SOURCES records_test.cc recovery_test.cc
+  LIBRARIES bloomgrid::node)
 bloomgrid_test(placement SOURCES placement_oracle.cc placement_test.cc
   LIBRARIES bloomgrid::cluster_model)
 # The exact optimum is too slow to find unoptimised.

@@ -1,0 +1,119 @@
+// What recovery makes of states that are hard to stop real processes in.
+
+#include "cluster/control/recovery.h"
+
+#include <gmock/gmock.h>
+
+#include "cluster/control/records.h"
+#include "cluster/model/rebalance.h"
+#include "node/replica/replica.h"
+
+namespace bloomgrid::cluster {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr NodeId kA{1};
+constexpr NodeId kB{2};
+constexpr NodeId kC{3};
+
+// Three nodes, which are all members of every slot.
+class Recovering : public testing::Test {
+ protected:
+  Recovering() {
+    map.epoch = Epoch{9};
+    for (const NodeId node : {kA, kB, kC}) {
+      inventories[node] = {std::make_shared<SlotMap>(map), SlotSet().set()};
+      reports[node] = {.epoch = map.epoch, .proven = SlotSet().set()};
+    }
+  }
+
+  static Binding filter(std::uint64_t id, bool pending = false, std::vector<FilterId> old = {}) {
+    const FilterPlan plan = plan_filter({.capacity = 100, .error_rate = 0.01});
+    return {"name", FilterId{id}, plan, 7, pending, std::move(old)};
+  }
+
+  void hold(const Binding& binding, const std::vector<NodeId>& nodes = {kA, kB, kC}) {
+    for (const NodeId node : nodes) {
+      inventories[node].filters.push_back({binding.id, binding.plan, {{0, 1}}, encode(binding)});
+    }
+  }
+
+  // Each as "ID", followed by " drops ID" for each that it retires.
+  std::vector<std::string> amend(const std::optional<Binding>& entry = {}) const {
+    std::vector<BindingPtr> catalog;
+    if (entry) catalog.push_back(std::make_shared<StoredBinding>(StoredBinding{*entry, 1}));
+    std::vector<std::string> changes;
+    for (const auto& [binding, replaced] : amend_catalog(map, catalog, inventories)) {
+      changes.push_back(std::to_string(raw(binding.id)));
+      for (const FilterId old : binding.retiring)
+        changes.back() += " drops " + std::to_string(raw(old));
+    }
+    return changes;
+  }
+
+  SlotMap map = first_map(std::vector<Registration>{{kA, "a:1"}, {kB, "b:1"}, {kC, "c:1"}}, {}, 4);
+  Inventories inventories;
+  Reports reports;
+};
+
+TEST_F(Recovering, FinishesAClearThatReachedOnlySomeNodes) {
+  hold(filter(4), {kA, kB});
+  hold(filter(8, true, {FilterId{4}}), {kC});
+  EXPECT_THAT(amend(), ElementsAre("8 drops 4"));
+}
+
+TEST_F(Recovering, DropsAFilterThatAProvenMemberLacks) {
+  hold(filter(4), {kA, kB});
+  EXPECT_THAT(amend(), ElementsAre("0 drops 4"));
+  inventories[kC].proven.reset();
+  EXPECT_THAT(amend(), ElementsAre("4"));
+}
+
+TEST_F(Recovering, DoesNotFinishAClearFromTheBackupThatLaterOnesHaveOvertaken) {
+  hold(filter(12, true, {FilterId{8}}));
+  EXPECT_THAT(amend(filter(8, true, {FilterId{4}})), ElementsAre("12"));
+}
+
+TEST_F(Recovering, DoesNotFinishACreateFromTheBackupThatHasBeenDroppedSince) {
+  EXPECT_THAT(amend(filter(4, true)), ElementsAre("0 drops 4"));
+}
+
+TEST_F(Recovering, DoesNotTakeAnOldCopysWordThatAFilterIsGone) {
+  SlotMap older = map;
+  older.epoch = Epoch{2};
+  inventories = {{kA, {std::make_shared<SlotMap>(older)}}};
+  EXPECT_THAT(amend(filter(4)), IsEmpty());
+}
+
+TEST_F(Recovering, LeavesNoSlotWithOnlyOldCopies) {
+  map.replicas = 2;
+  reports.erase(kA);
+  reports[kB].distrusted.set();
+  EXPECT_EQ(dead_slots(map, reports).count(), 0U);
+  reports[kC].distrusted.set();
+  EXPECT_EQ(dead_slots(map, reports).count(), 4U);
+  EXPECT_THAT([&] { remove_node(map, reports, kA); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("--accept-data-loss")));
+}
+
+TEST_F(Recovering, DoubtsSlotsOnlyIfTheAbsentNodesCouldHaveTakenAddsAlone) {
+  reports.erase(kA);
+  EXPECT_EQ(doubtful_slots(map, reports).count(), 0U);
+  reports.erase(kB);
+  EXPECT_EQ(doubtful_slots(map, reports).count(), 4U);
+}
+
+TEST_F(Recovering, AMemberThatInheritsALostSlotMustProveItAgain) {
+  node::Replica replica(kA, {}, {});
+  replica.adopt(std::make_shared<SlotMap>(map));
+  replica.prove(SlotSet().set(), map.epoch);
+  give_up_slots(map, {{kA, {}}}, SlotSet(1));
+  map.epoch = Epoch{10};
+  replica.adopt(std::make_shared<SlotMap>(map));
+  EXPECT_EQ(replica.proven(), SlotSet(0b1110));
+}
+
+}  // namespace
+}  // namespace bloomgrid::cluster

@@ -1,0 +1,43 @@
+// `cluster verify`.
+
+#include <future>
+
+#include "cluster/rpc/node_rpc.h"
+#include "tests/cluster/traffic.h"
+
+namespace bloomgrid::test {
+namespace {
+
+// Gives a node a key behind its peers' backs, as an add that failed half way would.
+void plant_key(const cluster::Registration& node) {
+  net::Loop loop;
+  std::unique_ptr<cluster::NodeLinks> links;
+  const auto call = [&]<typename Request>(const Request& request) {
+    std::promise<Result<typename Request::Reply>> reply;
+    loop.post([&] { links->call(node, request, [&](auto result) { reply.set_value(result); }); });
+    return *reply.get_future().get();
+  };
+  loop.run_and_wait([&] { links = cluster::connect_to_nodes(loop); });
+  const cluster::Inventory held = call(cluster::TakeInventory{});
+  call(cluster::Replicate{held.map->epoch,
+                          {{held.filters.at(0).id, {Digest{12345}}, {Mark::stored(0, true)}}}});
+  loop.stop([&] { links.reset(); });
+}
+
+using Verify = ClusterTest;
+
+TEST_F(Verify, IsQuietUnderLiveAddsAndFindsAndRepairsARealDifference) {
+  start_traffic().add_redis_client();
+  const Words verify = {"cluster", "verify"};
+  expect(verify, 0, "the replicas agree");
+
+  const NodeStatus odd = cluster.await(cluster.node_address(0), NodeState::kUp);
+  plant_key({NodeId{odd.id}, odd.address});
+  expect(verify, 3, "the replicas differ in ");
+  expect({"cluster", "verify", "--repair"}, 0, "repaired ");
+  expect(verify, 0, "the replicas agree");
+  finish_traffic();
+}
+
+}  // namespace
+}  // namespace bloomgrid::test
