@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/log.h"
 #include "node/storage/checkpoint.h"
 
 namespace bloomgrid::node {
@@ -158,6 +159,11 @@ void Checkpointer::write() {
 }
 
 void Checkpointer::note_outcome(const Status& outcome, Clock::time_point began) {
+  // Only this thread changes `failure_`.
+  if (outcome.ok() && failure_) log::info("checkpoints succeed again");
+  if (!outcome.ok() && !failure_ && !stopping_) {
+    log::warn("a checkpoint failed, and will be tried again: {}", outcome.error().what());
+  }
   const Clock::time_point now = Clock::now();
   const std::lock_guard lock(mutex_);
   rested_at_ = now + kRestPerWork * (now - began);

@@ -6,13 +6,12 @@
 #include <xxhash.h>
 
 #include <array>
-#include <bit>
-#include <cstring>
 #include <limits>
 #include <random>
 
 #include "common/base/units.h"
 #include "common/rocks/rocks.h"
+#include "node/storage/words.h"
 
 namespace bloomgrid::node {
 namespace {
@@ -22,21 +21,13 @@ constexpr const char* kUnfinishedNodeFile = "NODE.new";
 
 // The file is little-endian words, and is rewritten in place: it fits one sector, so a power cut
 // cannot tear it. Every format begins with its number and ends with the checksum of the rest.
-static_assert(std::endian::native == std::endian::little);
 enum Word { kFormatWord, kNodeWord, kPositionWord, kCheckpointWord, kChecksumWord, kWordCount };
-constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
 
 std::string encode(NodeId node, DataFolder::Witnessed witnessed) {
   std::array<std::uint64_t, kWordCount> words{DataFolder::kFormat, raw(node), witnessed.position,
                                               witnessed.checkpoint};
   words[kChecksumWord] = XXH3_64bits(words.data(), kChecksumWord * kWordBytes);
   return {reinterpret_cast<const char*>(words.data()), sizeof(words)};
-}
-
-std::uint64_t word_at(std::string_view bytes, std::size_t index) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes.data() + index * kWordBytes, kWordBytes);
-  return word;
 }
 
 bool is_intact(std::string_view bytes) {

@@ -17,8 +17,8 @@ class RandomRWFile;
 namespace bloomgrid::node {
 
 // A locked data folder and its NODE file. That file names the node and the format, and bears
-// witness to how far the log and the checkpoints have come: RocksDB itself opens without complaint
-// after losing the end of its write-ahead log or of its MANIFEST. Thread-safe.
+// witness to how far the log and the checkpoints have come: a log or a RocksDB MANIFEST that has
+// lost its end looks whole. Thread-safe.
 class DataFolder {
  public:
   static constexpr std::uint64_t kFormat = 1;
@@ -41,6 +41,7 @@ class DataFolder {
   [[nodiscard]] std::filesystem::path log_path() const { return path_ / "log"; }
   [[nodiscard]] std::filesystem::path pages_path() const { return path_ / "pages"; }
   [[nodiscard]] std::uint64_t disk_bytes() const;
+  void sync_directory(const std::filesystem::path& path) const;
 
   [[nodiscard]] NodeId node_id() const { return node_; }
   [[nodiscard]] Witnessed witnessed() const;
@@ -51,7 +52,6 @@ class DataFolder {
 
  private:
   [[nodiscard]] bool exists(const std::filesystem::path& path) const;
-  void sync_directory(const std::filesystem::path& path) const;
   void create(const std::function<void()>& create_stores) const;
   void rewrite();
 

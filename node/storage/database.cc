@@ -14,19 +14,12 @@ namespace {
 
 constexpr std::size_t kNumberBytes = sizeof(std::uint64_t);
 
-class Listener : public rocksdb::EventListener {
+class NoAutoRecovery : public rocksdb::EventListener {
  public:
-  explicit Listener(std::atomic<std::uint64_t>& log_files_begun) : begun_(log_files_begun) {}
-
-  // RocksDB calls this as it switches to a new log file, while it still holds writers back.
-  void OnMemTableSealed(const rocksdb::MemTableInfo& /*info*/) override { ++begun_; }
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
                             bool* auto_recovery) override {
     *auto_recovery = false;
   }
-
- private:
-  std::atomic<std::uint64_t>& begun_;
 };
 
 // Every open makes a write-ahead log file, and RocksDB 7.8 keeps those that stay empty for ever.
@@ -38,6 +31,23 @@ void delete_empty_logs(rocksdb::Env& env, const std::filesystem::path& folder) {
       env.DeleteFile(folder / file.name).PermitUncheckedError();
     }
   }
+}
+
+// Of two levels, for data that is written once, in key order, and deleted by the file.
+rocksdb::Options options_for(rocksdb::Env& env) {
+  rocksdb::Options options = rocks::safe_options();
+  options.env = &env;
+  options.num_levels = 2;
+  options.ttl = 0;
+  options.max_open_files = 64;
+  options.max_file_opening_threads = 1;
+  options.advise_random_on_open = false;
+  // Large files reach the disk as they are written, not in one burst that the log queues behind.
+  options.bytes_per_sync = 1 << 20;
+  options.level0_file_num_compaction_trigger = 2;  // only the manifest's files ever lie there
+  options.allow_fallocate = false;
+  options.listeners.push_back(std::make_shared<NoAutoRecovery>());
+  return options;
 }
 
 }  // namespace
@@ -56,23 +66,8 @@ std::uint64_t number_in(std::string_view key, std::size_t index) {
                                      index * kNumberBytes);
 }
 
-rocksdb::Options Database::base_options(rocksdb::Env& env) {
-  rocksdb::Options options = rocks::safe_options();
-  options.env = &env;
-  options.num_levels = 2;
-  options.ttl = 0;
-  options.max_open_files = 64;
-  options.max_file_opening_threads = 1;
-  options.advise_random_on_open = false;
-  // Large files reach the disk as they are written, not in one burst that the log queues behind.
-  options.bytes_per_sync = 1 << 20;
-  return options;
-}
-
-Database::Database(const rocksdb::Options& options, std::filesystem::path path)
-    : options_(std::make_unique<rocksdb::Options>(options)), path_(std::move(path)) {
-  options_->listeners.push_back(std::make_shared<Listener>(log_files_begun_));
-}
+Database::Database(rocksdb::Env& env, std::filesystem::path path)
+    : options_(std::make_unique<rocksdb::Options>(options_for(env))), path_(std::move(path)) {}
 
 Database::~Database() = default;
 
@@ -129,7 +124,6 @@ void Database::delete_files(std::string_view from, std::string_view to) {
 
 void Database::open() {
   if (access_ == rocks::Access::kReadWrite) delete_empty_logs(*options_->env, path_);
-  ++log_files_begun_;
   db_ = rocks::open(*options_, path_, access_);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -22,15 +21,12 @@ std::string key_of(std::uint64_t number);
 // The `index`th number in a key made of key_of()s. Throws kDamaged if the key is too short.
 std::uint64_t number_in(std::string_view key, std::size_t index);
 
-// A RocksDB database that is opened when it is needed, and closed by any failure. Opening it again
-// is the one way back from every kind of disk error. It is read-only at first, so that a folder
-// that turns out to be damaged is left as it was found. Thread-safe.
+// The RocksDB database of pages. It is opened when it is needed, and closed by any failure. Opening
+// it again is the one way back from every kind of disk error. It is read-only at first, so that a
+// folder that turns out to be damaged is left as it was found. Thread-safe.
 class Database {
  public:
-  // Of two levels, for data that is written once, in key order, and deleted by the file.
-  static rocksdb::Options base_options(rocksdb::Env& env);
-
-  Database(const rocksdb::Options& options, std::filesystem::path path);
+  Database(rocksdb::Env& env, std::filesystem::path path);
   ~Database();
 
   // Makes an empty database, unless there is one.
@@ -45,8 +41,6 @@ class Database {
   void delete_files(std::string_view from, std::string_view to);
 
   [[nodiscard]] const rocksdb::Options& options() const { return *options_; }
-  // Rises before anything is written to a new write-ahead log file.
-  [[nodiscard]] std::uint64_t log_files_begun() const { return log_files_begun_; }
 
  private:
   void open();
@@ -54,7 +48,6 @@ class Database {
 
   const std::unique_ptr<rocksdb::Options> options_;
   const std::filesystem::path path_;
-  std::atomic<std::uint64_t> log_files_begun_ = 0;
   std::shared_mutex mutex_;  // exclusive to open or close
   rocks::Access access_ = rocks::Access::kReadOnly;
   std::unique_ptr<rocksdb::DB> db_;

@@ -122,7 +122,9 @@ void GroupLog::run() {
       wake_.wait(lock, [&] { return stopping_ || should_write(); });
       if (synced_.position == appended_.position) return;
       batch.clear();
-      batch.swap(pending_);
+      std::swap(batch, pending_);
+      appended_.bytes += batch.overhead_bytes();
+      untrimmed_bytes_ = appended_.bytes - trimmed_bytes_;
       batch_end = appended_;
     }
     lock.unlock();

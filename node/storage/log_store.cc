@@ -1,96 +1,157 @@
 #include "node/storage/log_store.h"
 
 #include <fmt/core.h>
-#include <rocksdb/db.h>
+#include <rocksdb/env.h>
 
-#include <array>
+#include <algorithm>
+#include <charconv>
+#include <future>
 #include <limits>
-#include <utility>
+
+#include "common/base/units.h"
+#include "common/rocks/rocks.h"
 
 namespace bloomgrid::node {
 namespace {
 
-rocksdb::Options log_options(rocksdb::Env& env, std::uint64_t file_bytes) {
-  rocksdb::Options options = Database::base_options(env);
-  options.write_buffer_size = file_bytes;
-  options.max_write_buffer_number = 3;
-  options.disable_auto_compactions = true;
-  return options;
+std::string name_of(LogPosition first) { return fmt::format("{:020}.log", first); }
+
+Error lost_records(LogPosition first, LogPosition last) {
+  return {ErrorCode::kDamaged, fmt::format("the log has lost records {} to {}", first, last)};
+}
+
+// Reuses the memory of `bytes`.
+std::string load(rocksdb::Env& env, const std::filesystem::path& path, std::string bytes) {
+  const std::string action = "read " + quote(path.native());
+  std::uint64_t size = 0;
+  rocks::check(env.GetFileSize(path, &size), action);
+  std::unique_ptr<rocksdb::SequentialFile> file;
+  rocks::check(env.NewSequentialFile(path, &file, {}), action);
+  bytes.resize(size);
+  rocksdb::Slice read;
+  rocks::check(file->Read(size, &read, bytes.data()), action);
+  bytes.resize(read.size());
+  return bytes;
 }
 
 }  // namespace
 
-LogBatch::LogBatch() : records_(std::make_unique<rocksdb::WriteBatch>()) {}
-
-LogBatch::~LogBatch() = default;
-
-void LogBatch::add(LogPosition position, const EncodedRecord& record) {
-  const std::string key = key_of(position);
-  const rocksdb::Slice key_part(key);
-  const std::array<rocksdb::Slice, 3> value{record.message, record.digests, record.marks};
-  rocks::check(records_->Put({&key_part, 1}, {value.data(), value.size()}), "queue a log record");
-  last_ = position;
-}
-
-void LogBatch::clear() { records_->Clear(); }
-
-void LogBatch::swap(LogBatch& other) noexcept {
-  std::swap(records_, other.records_);
-  std::swap(last_, other.last_);
-}
-
 LogStore::LogStore(DataFolder& folder, std::uint64_t file_bytes)
-    : folder_(folder), database_(log_options(folder.env(), file_bytes), folder.log_path()) {}
+    : folder_(folder), file_bytes_(file_bytes / kLogBlockBytes * kLogBlockBytes) {}
 
-void LogStore::read_after(LogPosition position,
-                          const std::function<void(LogPosition, std::string_view)>& visit) {
-  const auto lost_through = [&](LogPosition last) {
-    return Error(ErrorCode::kDamaged,
-                 fmt::format("the log has lost records {} to {}", position + 1, last));
-  };
-  database_.scan(key_of(position + 1), key_of(std::numeric_limits<LogPosition>::max()),
-                 [&](std::string_view key, std::string_view record) {
-                   const LogPosition found = number_in(key, 0);
-                   if (found != position + 1) throw lost_through(found - 1);
-                   visit(++position, record);
-                 });
-  const LogPosition witnessed = folder_.witnessed().position;
-  if (position < witnessed) throw lost_through(witnessed);
+void LogStore::create() {
+  rocks::check(folder_.env().CreateDirIfMissing(folder_.log_path()), "make the log's folder");
 }
 
-void LogStore::write(const LogBatch& batch) {
-  const bool is_retry = std::exchange(last_write_failed_, true);
-  const std::uint64_t log_files_before = database_.log_files_begun();
-  database_.use([&](rocksdb::DB& db) {
-    // Reopening may have recovered the batch. A second copy would make two files overlap, and
-    // trim() would then rewrite the whole log.
-    std::string found;
-    if (is_retry && db.Get({}, key_of(batch.last_), &found).ok()) return;
-    rocksdb::WriteOptions synced;
-    synced.sync = true;
-    rocks::check(db.Write(synced, batch.records_.get()), "write the log");
-  });
-  folder_.witness_position(batch.last_);
-  // One more sync for each log file, so that its loss shows even after a power cut.
-  if (database_.log_files_begun() != log_files_witnessed_) {
-    folder_.sync();
-    log_files_witnessed_ = log_files_before;
+std::uint64_t LogStore::read_after(LogPosition position, const Visitor& visit) const {
+  std::vector<File> files = list_files();
+  std::erase_if(files, [&](const File& file) { return file.next_first <= position + 1; });
+  std::uint64_t overhead_bytes = 0;
+  // Each file is loaded while the one before it is replayed.
+  std::string bytes;
+  std::future<std::string> loading;
+  const auto begin_loading = [&](std::size_t index, std::string buffer) {
+    if (index == files.size()) return;
+    loading = std::async(std::launch::async, load, std::ref(folder_.env()), files[index].path,
+                         std::move(buffer));
+  };
+  begin_loading(0, {});
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i].first > position + 1) throw lost_records(position + 1, files[i].first - 1);
+    begin_loading(i + 1, std::exchange(bytes, loading.get()));
+    overhead_bytes += read_file(files[i], bytes, [&](LogPosition found, std::string_view record) {
+      if (found > position) visit(++position, record);
+    });
   }
-  last_write_failed_ = false;
+  const LogPosition witnessed = folder_.witnessed().position;
+  if (position < witnessed) throw lost_records(position + 1, witnessed);
+  return overhead_bytes;
+}
+
+std::uint64_t LogStore::read_file(const File& file, std::string_view bytes,
+                                  const Visitor& visit) const {
+  std::uint64_t overhead_bytes = bytes.size();
+  LogPosition next = file.first;
+  for (std::size_t offset = 0; offset < bytes.size() && next < file.next_first;) {
+    const std::optional<LogCommit> commit = read_commit(bytes.substr(offset), folder_.node_id());
+    // A block with no commit is the log's end only if no commit follows: none is begun before the
+    // one ahead of it is synced.
+    offset += commit ? commit->disk_bytes : kLogBlockBytes;
+    if (!commit) continue;
+    if (commit->first != next) {
+      throw Error(ErrorCode::kDamaged,
+                  fmt::format("the commit of record {} in {} is misplaced or fails its checksum",
+                              next, quote(file.path.filename().native())));
+    }
+    for (const std::string_view record : commit->records) {
+      visit(next++, record);
+      overhead_bytes -= record.size();
+    }
+  }
+  return overhead_bytes;
+}
+
+void LogStore::resume_after(LogPosition end) {
+  begun_ = synced_ = end;
+  const std::vector<File> files = list_files();
+  if (files.empty()) return;
+  // A process that was killed may have written its last commit and not synced it.
+  std::unique_ptr<rocksdb::RandomRWFile> last;
+  rocks::check(folder_.env().NewRandomRWFile(files.back().path, &last, {}), "open the log");
+  rocks::check(last->Sync(), "sync the log");
+  folder_.sync_directory(folder_.log_path());
+  // A full disk must not stop the start. The NODE file's next write makes up for a failure.
+  std::ignore = attempt([&] {
+    folder_.witness_position(end);
+    return Ok{};
+  });
+}
+
+void LogStore::write(LogBatch& batch) {
+  {
+    const std::lock_guard lock(mutex_);
+    begun_ = batch.last();
+  }
+  // A retry leaves a synced commit alone, since the NODE file may vouch for it already.
+  if (synced_ < batch.last()) {
+    if (!live_ || live_->is_full()) {
+      live_.emplace(folder_.env(), folder_.log_path() / name_of(batch.first()), file_bytes_);
+      live_is_witnessed_ = false;
+    }
+    live_->append(batch.seal(folder_.node_id()));
+    synced_ = batch.last();
+  }
+  if (!live_is_witnessed_) folder_.sync_directory(folder_.log_path());
+  folder_.witness_position(synced_);
+  // One more sync for each file, so that its loss shows even after a power cut.
+  if (!live_is_witnessed_) folder_.sync();
+  live_is_witnessed_ = true;
 }
 
 void LogStore::trim(LogPosition position) {
-  database_.use([&](rocksdb::DB& db) {
-    // Flushes, then moves the files to the last level. No two overlap, so none is rewritten.
-    const std::string first = key_of(0);
-    const std::string last = key_of(position);
-    const rocksdb::Slice begin(first);
-    const rocksdb::Slice end(last);
-    rocksdb::CompactRangeOptions options;
-    options.allow_write_stall = true;
-    rocks::check(db.CompactRange(options, &begin, &end), "trim the log");
-  });
-  database_.delete_files(key_of(0), key_of(position + 1));
+  std::unique_lock lock(mutex_);
+  const bool is_all = begun_ <= position;
+  if (is_all) live_.reset();
+  lock.unlock();
+  for (const File& file : list_files()) {
+    if (file.first > position || (!is_all && file.next_first > position + 1)) break;
+    rocks::check(folder_.env().DeleteFile(file.path), "trim the log");
+  }
+}
+
+std::vector<LogStore::File> LogStore::list_files() const {
+  std::vector<std::string> names;
+  rocks::check(folder_.env().GetChildren(folder_.log_path(), &names), "list the log's files");
+  std::ranges::sort(names);
+  std::vector<File> files;
+  for (const std::string& name : names) {
+    LogPosition first = 0;
+    std::from_chars(name.data(), name.data() + name.size(), first);
+    if (name != name_of(first)) continue;
+    if (!files.empty()) files.back().next_first = first;
+    files.push_back({folder_.log_path() / name, first, std::numeric_limits<LogPosition>::max()});
+  }
+  return files;
 }
 
 }  // namespace bloomgrid::node

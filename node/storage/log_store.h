@@ -1,60 +1,62 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
-#include <memory>
+#include <mutex>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "node/storage/data_folder.h"
-#include "node/storage/database.h"
-#include "node/storage/records.h"
-
-namespace rocksdb {
-class WriteBatch;
-}
+#include "node/storage/log_commit.h"
+#include "node/storage/log_file.h"
 
 namespace bloomgrid::node {
 
-// Records that reach the disk together, or not at all.
-class LogBatch {
- public:
-  LogBatch();
-  ~LogBatch();
-
-  void add(LogPosition position, const EncodedRecord& record);
-  // Keeps the memory for the next batch.
-  void clear();
-  void swap(LogBatch& other) noexcept;
-
- private:
-  friend class LogStore;
-  std::unique_ptr<rocksdb::WriteBatch> records_;
-  LogPosition last_ = 0;
-};
-
-// The log on disk: a database of records by position, which is never compacted. One thread may
+// The log on disk: files of commits, each named after its first position. A process writes only to
+// files that it began, so whatever a crash left unfinished stays at a file's end. One thread may
 // write while another trims.
 class LogStore {
  public:
-  // The log is kept in files of about `file_bytes`, and up to three of them in memory.
+  using Visitor = std::function<void(LogPosition, std::string_view record)>;
+
+  // The log is kept in files of about `file_bytes`.
   LogStore(DataFolder& folder, std::uint64_t file_bytes);
 
-  [[nodiscard]] Database& database() { return database_; }
-
-  // Visits the records after `position`, in order. Throws kDamaged at a hole, and if the log ends
-  // before the NODE file says it does.
-  void read_after(LogPosition position,
-                  const std::function<void(LogPosition, std::string_view)>& visit);
+  // Makes an empty log, unless there is one.
+  void create();
+  // Visits the records after `position`, in order, and returns how many bytes of their files are
+  // not records. Throws kDamaged at a hole, and if the log ends before the NODE file says it does.
+  std::uint64_t read_after(LogPosition position, const Visitor& visit) const;
+  // Makes durable the log that was read, which ends at `end`. Comes before write() and trim().
+  void resume_after(LogPosition end);
   // Returns once the batch is synced. After a failure, the same batch must come next.
-  void write(const LogBatch& batch);
-  // Deletes the files that hold no record after `position`.
+  void write(LogBatch& batch);
+  // Deletes the files that hold no record after `position`, which must have been written.
   void trim(LogPosition position);
 
  private:
+  struct File {
+    std::filesystem::path path;
+    LogPosition first = 0;
+    LogPosition next_first = 0;  // of the file that follows; the highest position if none does
+  };
+
+  // In order.
+  [[nodiscard]] std::vector<File> list_files() const;
+  // Visits its records, and returns how many of its bytes are not records.
+  [[nodiscard]] std::uint64_t read_file(const File& file, std::string_view bytes,
+                                        const Visitor& visit) const;
+
   DataFolder& folder_;
-  Database database_;
-  bool last_write_failed_ = false;
-  std::uint64_t log_files_witnessed_ = 0;
+  const std::uint64_t file_bytes_;
+  std::mutex mutex_;
+  LogPosition begun_ = 0;  // the last position given to write(), under `mutex_`
+  // These are write()'s, except that trim() closes the file once it is given `begun_`.
+  std::optional<LogFile> live_;
+  bool live_is_witnessed_ = false;
+  LogPosition synced_ = 0;
 };
 
 }  // namespace bloomgrid::node

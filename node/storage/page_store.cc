@@ -27,18 +27,11 @@ std::string page_key(SegmentId segment, FilterId filter, PageId id) {
 constexpr std::string_view kDraftPrefix = "draft-";
 constexpr std::string_view kWriteAction = "write a checkpoint";
 
-rocksdb::Options page_options(rocksdb::Env& env) {
-  rocksdb::Options options = Database::base_options(env);
-  options.level0_file_num_compaction_trigger = 2;  // only the manifest's files ever lie there
-  options.allow_fallocate = false;
-  return options;
-}
-
 }  // namespace
 
 PageStore::PageStore(DataFolder& folder, std::uint64_t segment_bytes)
     : folder_(folder),
-      database_(page_options(folder.env()), folder.pages_path()),
+      database_(folder.env(), folder.pages_path()),
       segment_bytes_(segment_bytes) {}
 
 Manifest PageStore::read_manifest() {

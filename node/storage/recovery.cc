@@ -114,12 +114,14 @@ Recovered recover(Holdings& holdings, PageStore& pages, LogStore& log) {
 
   Recovered recovered{.checkpoint = manifest.head, .log_end = {manifest.head.position}};
   Replayer replayer(holdings);
-  log.read_after(manifest.head.position, [&](LogPosition position, std::string_view bytes) {
+  const auto replay = [&](LogPosition position, std::string_view bytes) {
     const LogRecord record = decode_record(bytes);
     replayer.replay(record, position);
     recovered.log_end.advance(bytes.size());
     recovered.log_frees_bits |= frees_bits(record);
-  });
+  };
+  const std::uint64_t overhead_bytes = log.read_after(manifest.head.position, replay);
+  recovered.log_end.bytes += overhead_bytes;
   replayer.finish();
   return recovered;
 }

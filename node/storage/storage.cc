@@ -35,11 +35,11 @@ struct Storage::State final : Journal {
 
   Recovered load(const StorageOptions& options) try {
     folder.open([&] {
-      log_store.database().create();
+      log_store.create();
       page_store.database().create();
     });
     Recovered found = recover(holdings, page_store, log_store);
-    log_store.database().allow_writes();
+    log_store.resume_after(found.log_end.position);
     page_store.database().allow_writes();
     return found;
   } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <random>
 
+#include "node/storage/log_commit.h"
 #include "node/storage/page_store.h"
 #include "tests/node/storage/test_node.h"
 
@@ -14,8 +15,10 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
 
+constexpr std::size_t kBlock = node::kLogBlockBytes;
+
 // A stopped node with every kind of file: segments and manifests of two checkpoints, and after
-// them a log that lies partly in table files and partly in the live write-ahead log.
+// them a log of three files, each with three commits of one block.
 class Damage : public testing::Test {
  protected:
   Damage() {
@@ -32,6 +35,7 @@ class Damage : public testing::Test {
       node.start();
       node.add(kFilter, seed, 20);
       node.add(kOther, seed, 20);
+      node.add(kOther, seed, 30);
     }
     acknowledged = node.state();
     after_power_cut = node.disk().synced();
@@ -54,7 +58,7 @@ class Damage : public testing::Test {
   }
 
   [[nodiscard]] std::string live_log() const { return files_in(files, "log/", ".log").back(); }
-  [[nodiscard]] std::string log_table() const { return files_in(files, "log/", ".sst").back(); }
+  [[nodiscard]] std::string older_log() const { return files_in(files, "log/", ".log").at(1); }
   [[nodiscard]] std::string segment() const {
     return std::ranges::max(files_in(files, "pages/", ".sst"), {},
                             [&](const std::string& path) { return files.at(path).size(); });
@@ -93,21 +97,56 @@ TEST_F(Damage, NoneLeavesEverythingThere) {
   EXPECT_EQ(state_of(after_power_cut), acknowledged);
 }
 
-TEST_F(Damage, AFlippedByteInTheLiveLogIsRefused) {
-  files[live_log()].back() ^= 1;
-  expect_refusal("checksum mismatch");
+TEST_F(Damage, AFlippedByteInTheLastCommitIsRefused) {
+  files[live_log()][2 * kBlock + 100] ^= 1;
+  expect_refusal("the log has lost records 13 to 13");
 }
 
-// RocksDB takes a record that is longer than its file for a torn tail.
-TEST_F(Damage, AFlippedLengthInTheLiveLogIsRefused) {
-  constexpr std::size_t kHighLengthByte = 5;
-  files[live_log()][kHighLengthByte] ^= 0x40;
-  expect_refusal("the log has lost records");
+TEST_F(Damage, AFlippedByteBeforeTheLastCommitIsRefusedEvenAfterAPowerCut) {
+  // In the checksum, the position, the size twice, and the body.
+  for (const std::size_t offset : {0, 8, 16, 22, 100}) {
+    files = after_power_cut;
+    files[live_log()][kBlock + offset] ^= 1;
+    expect_refusal("record 12 in \"00000000000000000011.log\" is misplaced or fails its checksum");
+  }
+}
+
+TEST_F(Damage, AHoleInTheLiveLogIsRefusedEvenAfterAPowerCut) {
+  files = after_power_cut;
+  files[live_log()].replace(kBlock, kBlock, kBlock, '\0');
+  expect_refusal("record 12");
+}
+
+TEST_F(Damage, ACommitInAnothersPlaceIsRefused) {
+  std::string& bytes = files[live_log()];
+  bytes.replace(kBlock, kBlock, bytes.substr(0, kBlock));
+  expect_refusal("record 12");
 }
 
 TEST_F(Damage, ALiveLogCutShortIsRefused) {
-  files[live_log()].pop_back();
+  files[live_log()].resize(2 * kBlock);
   expect_refusal("the log has lost records");
+}
+
+TEST_F(Damage, ALogCutShortIsRefusedOnceAStartHasFollowedThePowerCut) {
+  TestNode node(after_power_cut);
+  node.start();
+  node.stop();
+  files = node.image();
+  files[live_log()].resize(2 * kBlock);
+  expect_refusal("the log has lost records");
+}
+
+TEST_F(Damage, AnotherNodesLogIsRefused) {
+  TestNode stranger;
+  stranger.start();
+  stranger.create(kFilter, 100);
+  TestNode node;
+  node.start();
+  node.create(kFilter, 100);
+  files = node.disk().synced();
+  put_back("log/", stranger.disk().synced());
+  expect_refusal("the log has lost records 1 to 1");
 }
 
 TEST_F(Damage, AnEmptiedLiveLogIsRefused) {
@@ -121,9 +160,20 @@ TEST_F(Damage, ADeletedLiveLogIsRefusedEvenAfterAPowerCut) {
   expect_refusal("the log has lost records");
 }
 
-TEST_F(Damage, AFlippedByteInAnOlderPartOfTheLogIsRefused) {
-  files[log_table()][100] ^= 1;
-  expect_refusal("checksum mismatch");
+TEST_F(Damage, AFlippedByteAtTheEndOfAnOlderLogFileIsRefusedEvenAfterAPowerCut) {
+  files = after_power_cut;
+  files[older_log()][2 * kBlock + 100] ^= 1;
+  expect_refusal("the log has lost records 10 to 10");
+}
+
+TEST_F(Damage, ADeletedOlderLogFileIsRefused) {
+  files.erase(older_log());
+  expect_refusal("the log has lost records 8 to 10");
+}
+
+TEST_F(Damage, ToALogFileThatTheCheckpointIncludesIsHarmless) {
+  files[files_in(older, "log/", ".log").back()] = files.at(live_log());
+  EXPECT_EQ(state_of(files), acknowledged);
 }
 
 TEST_F(Damage, AFlippedByteInAPageIsRefused) {
@@ -191,7 +241,7 @@ TEST_F(Damage, ADeletedCurrentFileDoesNotMakeANewNode) {
 
 TEST_F(Damage, ADeletedStoreDoesNotMakeANewNode) {
   erase_all("log/");
-  expect_refusal("log/CURRENT");
+  expect_refusal("the log's files");
 }
 
 TEST_F(Damage, ADeletedNodeFileDoesNotMakeANewNode) {

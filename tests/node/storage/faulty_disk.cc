@@ -22,6 +22,8 @@ using rocksdb::IOStatus;
 using rocksdb::Slice;
 
 constexpr std::uint64_t kUnlimited = std::numeric_limits<std::uint64_t>::max();
+constexpr std::size_t kSectorBytes = 512;
+constexpr std::size_t kBlockBytes = 4096;
 
 // A file or a directory.
 struct Inode {
@@ -30,12 +32,14 @@ struct Inode {
   void sync() {
     synced_bytes = bytes.size();
     before_overwrite.reset();
+    blocks_before.clear();
     if (!listings.empty()) listings = {listings.back()};
   }
 
   std::string bytes;
   std::size_t synced_bytes = 0;
-  std::optional<std::string> before_overwrite;
+  std::optional<std::string> before_overwrite;  // of a file that is rewritten within one sector
+  std::map<std::size_t, std::string> blocks_before;  // by offset, of one that is written in blocks
   std::vector<Entries> listings;  // of a directory: as last synced, then after each change
 };
 
@@ -43,6 +47,19 @@ std::shared_ptr<Inode> new_directory() { return std::make_shared<Inode>(Inode{.l
 
 // Picks how many of so many unsynced steps reach the disk.
 using Pick = std::function<std::size_t(std::size_t)>;
+
+// Blocks that were being written are all old, all new, or old, garbage and new by the sector.
+void tear_blocks(const Inode& file, const Pick& pick, std::string& bytes) {
+  const std::size_t outcome = pick(2);
+  for (const auto& [offset, before] : file.blocks_before) {
+    for (std::size_t at = 0; at < kBlockBytes && offset + at < bytes.size(); at += kSectorBytes) {
+      const std::size_t size = std::min(kSectorBytes, bytes.size() - offset - at);
+      const std::size_t sector = outcome == 1 ? pick(2) : outcome;
+      if (sector == 0) bytes.replace(offset + at, size, before, at, size);
+      if (sector == 1) bytes.replace(offset + at, size, size, static_cast<char>(pick(255)));
+    }
+  }
+}
 
 void add_survivors(const Inode& directory, const std::string& prefix, const Pick& pick,
                    Image& image) {
@@ -55,6 +72,7 @@ void add_survivors(const Inode& directory, const std::string& prefix, const Pick
     } else {
       const std::size_t unsynced = inode->bytes.size() - inode->synced_bytes;
       image[prefix + name] = inode->bytes.substr(0, inode->synced_bytes + pick(unsynced));
+      tear_blocks(*inode, pick, image[prefix + name]);
     }
   }
 }
@@ -91,9 +109,19 @@ struct Model {
   IOStatus sync(const fs::path& path, const std::shared_ptr<Inode>& inode) {
     announce("sync", path);
     const std::lock_guard lock(mutex);
-    if (syncs_fail) return IOStatus::IOError(path.string(), "Input/output error");
+    if (failing_part && path.string().find(*failing_part) != std::string::npos) {
+      return IOStatus::IOError(path.string(), "Input/output error");
+    }
     if (inode) inode->sync();
     return IOStatus::OK();
+  }
+
+  // The part of `data` that there is room for, which then is used up.
+  Slice take_room(const fs::path& path, const Slice& data) {
+    if (path.string().find(limited_part) == std::string::npos) return data;
+    const Slice fits(data.data(), std::min<std::uint64_t>(data.size(), room_bytes));
+    room_bytes -= fits.size();
+    return fits;
   }
 
   void adopt(const fs::path& directory);
@@ -103,7 +131,7 @@ struct Model {
   std::shared_ptr<Inode> root = new_directory();
   std::uint64_t room_bytes = kUnlimited;
   std::string limited_part;
-  bool syncs_fail = false;
+  std::optional<std::string> failing_part;
   FaultyDisk::Watcher watcher;
 };
 
@@ -135,19 +163,32 @@ class AppendedFile : public rocksdb::FSWritableFileOwnerWrapper {
   IOStatus Append(const Slice& data, const IOOptions& options, IODebugContext* debug) override {
     model_.announce("write", path_);
     const std::lock_guard lock(model_.mutex);
-    Slice fits = data;
-    if (path_.string().find(model_.limited_part) != std::string::npos) {
-      fits = {data.data(), std::min<std::uint64_t>(data.size(), model_.room_bytes)};
-      model_.room_bytes -= fits.size();
-    }
+    const Slice fits = model_.take_room(path_, data);
     inode_->bytes.append(fits.data(), fits.size());
-    IOStatus status = target()->Append(fits, options, debug);
-    if (fits.size() == data.size()) return status;
-    return IOStatus::NoSpace(path_.string(), "No space left on device");
+    const IOStatus status = target()->Append(fits, options, debug);
+    return fits.size() == data.size() ? status : no_space();
   }
   IOStatus Append(const Slice& data, const IOOptions& options,
                   const rocksdb::DataVerificationInfo& /*info*/, IODebugContext* debug) override {
     return Append(data, options, debug);
+  }
+  // Overwriting takes room too, as on a file system that copies on write.
+  using FSWritableFileOwnerWrapper::PositionedAppend;
+  IOStatus PositionedAppend(const Slice& data, std::uint64_t offset, const IOOptions& options,
+                            IODebugContext* debug) override {
+    model_.announce("write", path_);
+    const std::lock_guard lock(model_.mutex);
+    const Slice fits = model_.take_room(path_, data);
+    std::string& bytes = inode_->bytes;
+    bytes.resize(std::max(bytes.size(), offset + fits.size()));
+    for (std::size_t at = offset - offset % kBlockBytes; at < offset + fits.size();
+         at += kBlockBytes) {
+      const auto block = inode_->blocks_before.try_emplace(at, bytes, at, kBlockBytes).first;
+      block->second.resize(kBlockBytes);
+    }
+    bytes.replace(offset, fits.size(), fits.ToStringView());
+    const IOStatus status = target()->PositionedAppend(fits, offset, options, debug);
+    return fits.size() == data.size() ? status : no_space();
   }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
     return model_.sync(path_, inode_);
@@ -157,6 +198,10 @@ class AppendedFile : public rocksdb::FSWritableFileOwnerWrapper {
   }
 
  private:
+  [[nodiscard]] IOStatus no_space() const {
+    return IOStatus::NoSpace(path_.string(), "No space left on device");
+  }
+
   Model& model_;
   const fs::path path_;
   const std::shared_ptr<Inode> inode_;
@@ -214,6 +259,7 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
   IOStatus NewWritableFile(const std::string& path, const FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
+    if (options.use_direct_writes) return IOStatus::IOError(path, "Invalid argument");
     IOStatus status = target()->NewWritableFile(path, options, file, debug);
     if (!status.ok()) return status;
     model.relink({}, path, std::make_shared<Inode>());
@@ -330,9 +376,9 @@ void FaultyDisk::limit_room(std::uint64_t bytes, const std::string& part) {
 
 void FaultyDisk::lift_limit() { limit_room(kUnlimited); }
 
-void FaultyDisk::fail_syncs(bool failing) {
+void FaultyDisk::fail_syncs(bool failing, const std::string& part) {
   const std::lock_guard lock(files_->model.mutex);
-  files_->model.syncs_fail = failing;
+  files_->model.failing_part = failing ? std::optional(part) : std::nullopt;
 }
 
 void FaultyDisk::watch(Watcher watcher) {

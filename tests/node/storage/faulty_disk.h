@@ -20,7 +20,8 @@ Image read_image(const std::filesystem::path& folder);
 void write_image(const Image& image, const std::filesystem::path& folder);
 
 // A file system for RocksDB over a real folder. It knows which bytes and directory entries have
-// been synced, and can run out of space. What the folder holds at first counts as synced.
+// been synced, can run out of space, and has no direct I/O. What the folder holds at first counts
+// as synced.
 class FaultyDisk {
  public:
   explicit FaultyDisk(const std::filesystem::path& folder);
@@ -29,17 +30,18 @@ class FaultyDisk {
   [[nodiscard]] rocksdb::Env* env() const { return env_.get(); }
 
   // What a power cut now could leave: all that is synced, and as `seed` decides, none or the first
-  // part of each file's other bytes and of each directory's other changes.
+  // part of each file's other bytes and of each directory's other changes. Blocks that were
+  // being written in place may be torn or garbage.
   [[nodiscard]] Image after_power_cut(std::uint64_t seed) const;
   // What a power cut now would leave at the least.
   [[nodiscard]] Image synced() const;
 
-  // Appends to files whose path holds `part` take `bytes` more, then fail for lack of space.
+  // Writes to files whose path holds `part` take `bytes` more, then fail for lack of space.
   void limit_room(std::uint64_t bytes, const std::string& part = "");
   void lift_limit();
-  void fail_syncs(bool failing);
+  void fail_syncs(bool failing, const std::string& part = "");
 
-  // Called before each write and sync, on its thread, with words such as "sync log/000004.log".
+  // Called before each write and sync, on its thread, with words such as "sync NODE".
   using Watcher = std::function<void(const std::string& event)>;
   void watch(Watcher watcher);
 

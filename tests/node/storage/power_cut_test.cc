@@ -4,6 +4,7 @@
 #include <mutex>
 #include <random>
 
+#include "node/storage/log_commit.h"
 #include "tests/node/storage/test_node.h"
 
 namespace bloomgrid::test {
@@ -103,21 +104,56 @@ TEST(PowerCut, AtAnyPointInMakingTheFolderLeavesItUsable) {
   }
 }
 
-TEST(PowerCut, ATornLastRecordIsLeftOut) {
+TEST(PowerCut, AShortTornOrGarbageLastCommitIsLeftOutAndTheLogGoesOn) {
   TestNode node;
   node.start();
-  node.create(kFilter, 1000);
+  node.create(kFilter, 10'000);
   const std::size_t acknowledged = node.state();
-  const Image before = node.disk().synced();
-  node.add(kFilter, 1, 100);
+  Image image = node.disk().synced();
+  node.add(kFilter, 1, 1000);
 
-  const std::string log = files_in(before, "log/", ".log").back();
+  const std::string log = files_in(image, "log/", ".log").back();
   const std::string whole = node.disk().synced().at(log);
-  for (const std::size_t torn_bytes : {1, 6, 7, 500}) {
-    Image torn = before;
-    torn[log] = whole.substr(0, before.at(log).size() + torn_bytes);
-    EXPECT_EQ(state_of(torn), acknowledged);
+  constexpr std::size_t kStart = node::kLogBlockBytes;
+  for (const std::string& unfinished :
+       {whole.substr(0, kStart + 1), whole.substr(0, kStart + 24), whole.substr(0, kStart + 5000),
+        std::string(whole).replace(kStart, 512, 512, '\0'),
+        std::string(whole).replace(2 * kStart, 512, 512, '\0'),
+        whole.substr(0, kStart) + std::string(20'000, 'x')}) {
+    image[log] = unfinished;
+    TestNode next(image);
+    next.start();
+    EXPECT_EQ(next.state(), acknowledged);
+    next.add(kFilter, 2, 10);
+    EXPECT_EQ(state_of(next.disk().synced()), next.state());
   }
+}
+
+TEST(PowerCut, ACommitThatAKilledProcessLeftUnsyncedIsSyncedByTheNext) {
+  TestNode node;
+  node.start();
+  node.disk().fail_syncs(true);
+  EXPECT_ANY_THROW(node.create(kFilter, 1000));
+  node.stop();
+  node.disk().fail_syncs(false);
+  node.start();
+  ASSERT_EQ(node.journal().synced_position(), 1);
+  EXPECT_EQ(state_of(node.disk().synced()), node.state());
+}
+
+TEST(PowerCut, ARetryDoesNotPutASyncedCommitAtRisk) {
+  TestNode node;
+  node.start();
+  node.checkpoint();
+  node.disk().fail_syncs(true, "NODE");
+  EXPECT_ANY_THROW(node.create(kFilter, 1000));
+  std::atomic<int> log_writes = 0;
+  node.disk().watch(
+      [&](const std::string& event) { log_writes += event.starts_with("write log"); });
+  node.disk().fail_syncs(false);
+  EXPECT_TRUE(eventually([&] { return node.journal().admit().ok(); }));
+  node.stop();
+  EXPECT_EQ(log_writes, 0);
 }
 
 // Makes a change in mid-checkpoint: after the filters are described, with most pages yet to copy.

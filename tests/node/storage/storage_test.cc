@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "node/storage/log_commit.h"
 #include "node/storage/replayer.h"
 #include "tests/node/storage/test_node.h"
 
@@ -211,6 +212,26 @@ TEST_F(StorageTest, SeenKeysDoNotGrowTheLogWithoutBound) {
   EXPECT_LT(disk_bytes(), 4 * kSmallLog + kOverheadBytes);
 }
 
+TEST_F(StorageTest, OneKeyCommitsCountWithTheirPadding) {
+  node.start(kSmallLog);
+  node.create(kFilter, 10'000);
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    node.add(kFilter, seed, 1);
+    ASSERT_LT(disk_bytes(), 4 * kSmallLog + kOverheadBytes);
+  }
+}
+
+TEST_F(StorageTest, PaddingCountsAcrossRestarts) {
+  node.start();
+  node.create(kFilter, 10'000);
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    node.start();
+    node.add(kFilter, seed, 1);
+  }
+  node.start(kSmallLog);
+  EXPECT_TRUE(eventually([&] { return std::filesystem::is_empty(node.path() / "log"); }));
+}
+
 TEST_F(StorageTest, SupersededPagesDoNotPileUp) {
   node.start(32 * kSmallLog);
   node.create(kFilter, 5'000'000, 4);
@@ -219,7 +240,8 @@ TEST_F(StorageTest, SupersededPagesDoNotPileUp) {
   for (std::uint64_t round = 1; round < 30; ++round) {
     node.add(kFilter, round, 8);
     node.checkpoint();
-    ASSERT_LT(disk_bytes(), bit_bytes * 3 / 2 + kOverheadBytes);
+    // RocksDB keeps deleted segments until it has finished compacting the manifest's files.
+    ASSERT_TRUE(eventually([&] { return disk_bytes() < bit_bytes * 3 / 2 + kOverheadBytes; }));
   }
   expect_all_is_durable();
 }
@@ -317,6 +339,13 @@ TEST_F(StorageTest, AFullDiskFailsAddsUntilThereIsRoomAndLeavesNoHole) {
   expect_all_is_durable();
 }
 
+TEST_F(StorageTest, ACommitNeedsRoomOnlyForItself) {
+  node.start();
+  node.disk().limit_room(node::kLogBlockBytes, "log/");
+  node.create(kFilter, 1000);
+  expect_all_is_durable();
+}
+
 TEST_F(StorageTest, ADiskThatFillsAtAnyPointLosesNothing) {
   node.start(kSmallLog);
   node.create(kFilter, 100'000, 2);
@@ -365,6 +394,17 @@ TEST_F(StorageTest, PagesOfAFailedCheckpointGoIntoTheNext) {
   node.disk().lift_limit();
   node.checkpoint();
   expect_all_is_durable();
+}
+
+TEST_F(StorageTest, CheckpointsThatKeepFailingAreLoggedOnce) {
+  node.start();
+  node.create(kFilter, 1000);
+  node.disk().limit_room(0, "draft");
+  testing::internal::CaptureStderr();
+  for (int i = 0; i < 3; ++i) EXPECT_FALSE(node.begin_checkpoint().get().ok());
+  const std::string logged = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(logged, ContainsRegex("a checkpoint failed.*No space left"));
+  EXPECT_EQ(std::ranges::count(logged, '\n'), 1);
 }
 
 TEST_F(StorageTest, ANodeStartsOnAFullDisk) {
