@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/align/aligned_allocator.hpp>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,10 +21,6 @@ namespace bloomgrid::node {
 // A power cut may ruin all of a block that is being written, so no two commits share one.
 inline constexpr std::size_t kLogBlockBytes = 4096;
 
-// Aligned as direct I/O needs, once it holds a block.
-using LogBlocks = std::basic_string<char, std::char_traits<char>,
-                                    boost::alignment::aligned_allocator<char, kLogBlockBytes>>;
-
 // A commit in the making.
 class LogBatch {
  public:
@@ -42,7 +37,7 @@ class LogBatch {
   [[nodiscard]] std::uint64_t overhead_bytes() const;
 
  private:
-  LogBlocks bytes_;
+  std::string bytes_;
   std::uint64_t body_bytes_ = 0;
   std::uint64_t record_bytes_ = 0;
   LogPosition first_ = 0;

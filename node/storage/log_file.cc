@@ -3,9 +3,9 @@
 #include <rocksdb/env.h>
 
 #include <algorithm>
+#include <string>
 
 #include "common/rocks/rocks.h"
-#include "node/storage/log_commit.h"
 
 namespace bloomgrid::node {
 namespace {
@@ -19,22 +19,16 @@ constexpr std::uint64_t kLargeCommitBytes = 128 << 10;
 
 LogFile::LogFile(rocksdb::Env& env, const std::filesystem::path& path, std::uint64_t full_bytes)
     : full_bytes_(full_bytes) {
-  rocksdb::EnvOptions options;
-  options.use_direct_writes = true;
-  if (env.NewWritableFile(path, &file_, options).ok() &&
-      file_->GetRequiredBufferAlignment() <= kLogBlockBytes) {
-    return;
-  }
-  options.use_direct_writes = false;
-  rocks::check(env.NewWritableFile(path, &file_, options), "begin a log file");
+  const std::string_view action = "begin a log file";
+  rocks::check(rocksdb::WriteStringToFile(&env, {}, path), action);
+  rocks::check(env.NewRandomRWFile(path, &file_, {}), action);
 }
 
 LogFile::~LogFile() = default;
 
 void LogFile::append(std::string_view commit) {
   const std::uint64_t end = end_ + commit.size();
-  // This is a plain pwrite(), and the only direct write that RocksDB offers at an offset.
-  rocks::check(file_->PositionedAppend(commit, end_), "write the log");
+  rocks::check(file_->Write(end_, commit), "write the log");
   if (end > zeros_end_ && end < full_bytes_ && commit.size() < kLargeCommitBytes) {
     write_zeros_from(end);
   }
@@ -44,10 +38,10 @@ void LogFile::append(std::string_view commit) {
 
 // No more than doubles the file, so a short log stays small.
 void LogFile::write_zeros_from(std::uint64_t offset) {
-  static const LogBlocks kZeros(kMaxZeroBytes, '\0');
+  static const std::string kZeros(kMaxZeroBytes, '\0');
   const std::uint64_t bytes = std::min({offset, kMaxZeroBytes, full_bytes_ - offset});
   // The commit does not need them, so it does not fail for lack of room for them.
-  file_->PositionedAppend({kZeros.data(), bytes}, offset).PermitUncheckedError();
+  file_->Write(offset, {kZeros.data(), bytes}).PermitUncheckedError();
   zeros_end_ = offset + bytes;
 }
 

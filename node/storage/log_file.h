@@ -7,7 +7,7 @@
 
 namespace rocksdb {
 class Env;
-class WritableFile;
+class RandomRWFile;
 }  // namespace rocksdb
 
 namespace bloomgrid::node {
@@ -28,7 +28,7 @@ class LogFile {
   void write_zeros_from(std::uint64_t offset);
 
   const std::uint64_t full_bytes_;
-  std::unique_ptr<rocksdb::WritableFile> file_;
+  std::unique_ptr<rocksdb::RandomRWFile> file_;
   std::uint64_t end_ = 0;        // of the commits
   std::uint64_t zeros_end_ = 0;  // of the zeros that were last written
 };

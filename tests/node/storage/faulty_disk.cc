@@ -38,8 +38,8 @@ struct Inode {
 
   std::string bytes;
   std::size_t synced_bytes = 0;
-  std::optional<std::string> before_overwrite;  // of a file that is rewritten within one sector
-  std::map<std::size_t, std::string> blocks_before;  // by offset, of one that is written in blocks
+  std::optional<std::string> before_overwrite;       // of a file that fits one sector
+  std::map<std::size_t, std::string> blocks_before;  // by offset, of a larger one
   std::vector<Entries> listings;  // of a directory: as last synced, then after each change
 };
 
@@ -75,6 +75,10 @@ void add_survivors(const Inode& directory, const std::string& prefix, const Pick
       tear_blocks(*inode, pick, image[prefix + name]);
     }
   }
+}
+
+IOStatus no_space(const fs::path& path) {
+  return IOStatus::NoSpace(path.string(), "No space left on device");
 }
 
 // What the files of one FaultyDisk share. Nothing is really synced: only the model needs to know.
@@ -166,29 +170,11 @@ class AppendedFile : public rocksdb::FSWritableFileOwnerWrapper {
     const Slice fits = model_.take_room(path_, data);
     inode_->bytes.append(fits.data(), fits.size());
     const IOStatus status = target()->Append(fits, options, debug);
-    return fits.size() == data.size() ? status : no_space();
+    return fits.size() == data.size() ? status : no_space(path_);
   }
   IOStatus Append(const Slice& data, const IOOptions& options,
                   const rocksdb::DataVerificationInfo& /*info*/, IODebugContext* debug) override {
     return Append(data, options, debug);
-  }
-  // Overwriting takes room too, as on a file system that copies on write.
-  using FSWritableFileOwnerWrapper::PositionedAppend;
-  IOStatus PositionedAppend(const Slice& data, std::uint64_t offset, const IOOptions& options,
-                            IODebugContext* debug) override {
-    model_.announce("write", path_);
-    const std::lock_guard lock(model_.mutex);
-    const Slice fits = model_.take_room(path_, data);
-    std::string& bytes = inode_->bytes;
-    bytes.resize(std::max(bytes.size(), offset + fits.size()));
-    for (std::size_t at = offset - offset % kBlockBytes; at < offset + fits.size();
-         at += kBlockBytes) {
-      const auto block = inode_->blocks_before.try_emplace(at, bytes, at, kBlockBytes).first;
-      block->second.resize(kBlockBytes);
-    }
-    bytes.replace(offset, fits.size(), fits.ToStringView());
-    const IOStatus status = target()->PositionedAppend(fits, offset, options, debug);
-    return fits.size() == data.size() ? status : no_space();
   }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
     return model_.sync(path_, inode_);
@@ -198,10 +184,6 @@ class AppendedFile : public rocksdb::FSWritableFileOwnerWrapper {
   }
 
  private:
-  [[nodiscard]] IOStatus no_space() const {
-    return IOStatus::NoSpace(path_.string(), "No space left on device");
-  }
-
   Model& model_;
   const fs::path path_;
   const std::shared_ptr<Inode> inode_;
@@ -219,9 +201,23 @@ class OverwrittenFile : public rocksdb::FSRandomRWFileOwnerWrapper {
                  IODebugContext* debug) override {
     model_.announce("write", path_);
     const std::lock_guard lock(model_.mutex);
-    if (!inode_->before_overwrite) inode_->before_overwrite = inode_->bytes;
-    inode_->bytes.replace(offset, data.size(), data.ToString());
-    return target()->Write(offset, data, options, debug);
+    std::string& bytes = inode_->bytes;
+    if (bytes.size() <= kSectorBytes && offset + data.size() <= bytes.size()) {
+      if (!inode_->before_overwrite) inode_->before_overwrite = bytes;
+      bytes.replace(offset, data.size(), data.ToStringView());
+      return target()->Write(offset, data, options, debug);
+    }
+    // Overwriting takes room too, as on a file system that copies on write.
+    const Slice fits = model_.take_room(path_, data);
+    const std::size_t end = offset + fits.size();
+    bytes.resize(std::max(bytes.size(), end));
+    for (std::size_t at = offset - offset % kBlockBytes; at < end; at += kBlockBytes) {
+      const auto block = inode_->blocks_before.try_emplace(at, bytes, at, kBlockBytes).first;
+      block->second.resize(kBlockBytes);
+    }
+    bytes.replace(offset, fits.size(), fits.ToStringView());
+    const IOStatus status = target()->Write(offset, fits, options, debug);
+    return fits.size() == data.size() ? status : no_space(path_);
   }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
     return model_.sync(path_, inode_);
@@ -259,7 +255,6 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
   IOStatus NewWritableFile(const std::string& path, const FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
-    if (options.use_direct_writes) return IOStatus::IOError(path, "Invalid argument");
     IOStatus status = target()->NewWritableFile(path, options, file, debug);
     if (!status.ok()) return status;
     model.relink({}, path, std::make_shared<Inode>());

@@ -20,7 +20,7 @@ Image read_image(const std::filesystem::path& folder);
 void write_image(const Image& image, const std::filesystem::path& folder);
 
 // A file system for RocksDB over a real folder. It knows which bytes and directory entries have
-// been synced, can run out of space, and has no direct I/O. What the folder holds at first counts
+// been synced, and can run out of space. What the folder holds at first counts
 // as synced.
 class FaultyDisk {
  public:

@@ -205,6 +205,30 @@ TEST_F(StorageTest, AddsFromSeveralThreadsSurviveTheCheckpointsThatTheyCause) {
   expect_all_is_durable();
 }
 
+TEST_F(StorageTest, ACheckpointKeepsTheLogFileOfAnAddThatCameMeanwhile) {
+  node.start();
+  node.create(kFilter, 10'000);
+  Gate gate(node.disk(), is_checkpoint_write);
+  auto checkpoint = node.begin_checkpoint();
+  ASSERT_TRUE(gate.is_reached());
+  node.add(kFilter, 1, 100);
+  gate.open();
+  ASSERT_TRUE(checkpoint.get().ok());
+  const std::size_t before = node.state();
+  node.start();
+  EXPECT_EQ(node.state(), before);
+}
+
+// The log's thread may begin that file at any moment.
+TEST_F(StorageTest, ACheckpointLeavesAloneTheLogFileOfTheNextRecord) {
+  node.start();
+  node.create(kFilter, 10'000);
+  const std::string next = "log/00000000000000000002.log";
+  write_image({{next, ""}}, node.path());
+  node.checkpoint();
+  EXPECT_THAT(files_in(node.image(), "log/", ".log"), testing::ElementsAre(next));
+}
+
 TEST_F(StorageTest, SeenKeysDoNotGrowTheLogWithoutBound) {
   node.start(kSmallLog);
   node.create(kFilter, 10'000);
