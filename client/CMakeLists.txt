@@ -1,5 +1,5 @@
 bloomgrid_library(client
-  SOURCES admin.cc client.cc session.cc
+  SOURCES admin.cc bulk_loader.cc client.cc config.cc key_channel.cc remote_filter.cc session.cc
   PUBLIC bloomgrid::base
-  PRIVATE bloomgrid::filter bloomgrid::net bloomgrid::router_schema)
+  PRIVATE bloomgrid::filter bloomgrid::net bloomgrid::router_schema PkgConfig::yaml)
 target_include_directories(bloomgrid_client PUBLIC include)

@@ -1,5 +1,7 @@
 #include "client/session.h"
 
+#include <thread>
+
 namespace bloomgrid::client {
 namespace {
 
@@ -12,6 +14,8 @@ constexpr auto kPingInterval = milliseconds(500);
 constexpr auto kHungRouter = milliseconds(2500);
 constexpr auto kLongestPause = milliseconds(500);
 
+Error closed() { return {ErrorCode::kUnavailable, "the client has been closed"}; }
+
 }  // namespace
 
 Session::Session(const ClientOptions& options) : timeout_(options.timeout) {
@@ -23,29 +27,38 @@ Session::Session(const ClientOptions& options) : timeout_(options.timeout) {
   }
 }
 
+std::shared_ptr<Session> Session::start(const ClientOptions& options) {
+  const auto close = [](Session* session) {
+    if (!session->loop_.is_this_thread()) return delete session;
+    std::thread([session] { delete session; }).detach();
+  };
+  return {new Session(options), close};
+}
+
 Session::~Session() {
   loop_.stop([this] {
-    while (!calls_.empty()) {
-      finish(calls_.begin()->first, Error(ErrorCode::kUnavailable, "the client has been closed"));
-    }
+    closed_ = true;
+    while (!calls_.empty()) finish(calls_.begin()->first, closed());
     routers_.clear();
   });
 }
 
-void Session::start(Send send, Callback<Ok> done) {
-  loop_.post(
-      [this, call = Call{std::move(send), std::move(done), loop_.now() + timeout_}]() mutable {
-        const std::uint64_t id = ++calls_made_;
-        call.timer = loop_.after(call.deadline + kGrace - loop_.now(), [this, id] {
-          const std::optional<Error>& obstacle = calls_.at(id).obstacle;
-          finish(id, Error(ErrorCode::kUnavailable,
-                           std::string("timed out: ") +
-                               (obstacle ? obstacle->what() : "the server does not answer")));
-        });
-        Call& kept = calls_.emplace(id, std::move(call)).first->second;
-        if (!resend_due_) this->send(id, kept);  // else it must not overtake those that wait
-        if (routers_.size() > 1 && !std::exchange(pinging_, true)) keep_pinging();
-      });
+void Session::refuse_own_thread() const {
+  if (!loop_.is_this_thread()) return;
+  throw Error(ErrorCode::kInvalid, "a callback may not make a call that waits");
+}
+
+void Session::begin(Instant deadline, Send send, Callback<Ok> done) {
+  if (closed_) return done(closed());
+  const std::uint64_t id = ++calls_made_;
+  Call& call = calls_.emplace(id, Call{std::move(send), std::move(done), deadline}).first->second;
+  call.timer = loop_.after(deadline + kGrace - loop_.now(), [this, id] {
+    const std::optional<Error>& obstacle = calls_.at(id).obstacle;
+    finish(id, Error(ErrorCode::kUnavailable,
+                     std::string("timed out: ") + (obstacle ? obstacle->what() : "the server does not answer")));
+  });
+  if (!resend_due_) this->send(id, call);  // else it must not overtake those that wait
+  if (routers_.size() > 1 && !std::exchange(pinging_, true)) keep_pinging();
 }
 
 void Session::send(std::uint64_t id, Call& call) {

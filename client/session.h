@@ -2,6 +2,7 @@
 
 #include <bloomgrid/client.h>
 
+#include <future>
 #include <map>
 
 #include "common/net/rpc_client.h"
@@ -13,15 +14,30 @@ namespace bloomgrid::client {
 // is sent again, to the next router, until its timeout. Thread-safe.
 class Session {
  public:
-  // Throws kInvalid for an address that is not HOST:PORT.
-  explicit Session(const ClientOptions& options);
-  // Fails the calls that are under way.
-  ~Session();
+  // Throws kInvalid for an address that is not HOST:PORT. Once its last owner has gone, which may
+  // be on its own thread, the calls that are under way fail.
+  static std::shared_ptr<Session> start(const ClientOptions& options);
 
-  // On the session's thread, `fill(router)` makes the request, less its timeout, and
+  [[nodiscard]] Instant now() const { return loop_.now(); }
+  // Of a call that is made now.
+  [[nodiscard]] Instant deadline() const { return now() + timeout_; }
+  void post(Scheduler::Task task) { loop_.post(std::move(task)); }
+
+  // Calls `begin(done)`, and waits for what `done` is given. Throws kInvalid on the session's thread,
+  // where that would be for ever.
+  template <typename T, typename Begin>
+  T wait_for(Begin begin) {
+    refuse_own_thread();
+    const auto promise = std::make_shared<std::promise<Result<T>>>();
+    std::future<Result<T>> future = promise->get_future();
+    begin([promise](Result<T> result) { promise->set_value(std::move(result)); });
+    return std::move(*future.get());
+  }
+
+  // Only on the session's thread. `fill(router)` makes the request, less its timeout, and
   // `read(response, resent)` the value; `resent` says that an earlier attempt may have acted.
   template <typename T, typename Fill, typename Read>
-  void call(Fill fill, Read read, Callback<T> done) {
+  void call(Instant deadline, Fill fill, Read read, Callback<T> done) {
     const auto value = std::make_shared<std::optional<Result<T>>>();
     const auto send = [=](net::RpcClient& client, const Attempt& attempt, Callback<Ok> sent) {
       client.call<wire::Router>(
@@ -36,7 +52,7 @@ class Session {
           },
           std::move(sent));
     };
-    start(send, [value, done = std::move(done)](const Status& status) {
+    begin(deadline, send, [value, done = std::move(done)](const Status& status) {
       done(status.ok() ? std::move(**value) : Result<T>(status.error()));
     });
   }
@@ -57,7 +73,11 @@ class Session {
     std::optional<Error> obstacle;
   };
 
-  void start(Send send, Callback<Ok> done);
+  explicit Session(const ClientOptions& options);
+  ~Session();
+
+  void refuse_own_thread() const;
+  void begin(Instant deadline, Send send, Callback<Ok> done);
   void send(std::uint64_t id, Call& call);
   void failed(std::uint64_t id, std::size_t router, const Error& error);
   void resend_all();
@@ -75,6 +95,7 @@ class Session {
   bool ever_answered_ = false;
   bool resend_due_ = false;
   bool pinging_ = false;
+  bool closed_ = false;
 };
 
 }  // namespace bloomgrid::client

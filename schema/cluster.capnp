@@ -72,7 +72,7 @@ struct Binding {
   name @0 :Data;
   id @1 :UInt64;  # 0 while it is being dropped.
   plan @2 :Types.FilterPlan;
-  seed @3 :UInt64;
+  hashing @3 :Types.Hashing;
   pending @4 :Bool;  # The nodes may not yet have dropped `retiring` and opened `id`.
   retiring @5 :Data;  # Packed UInt64.
   lostPartitions @6 :UInt32;

@@ -8,6 +8,8 @@ void write(FilterSpec::Builder out, const bloomgrid::FilterSpec& spec) {
   out.setLayout(static_cast<Layout>(spec.layout));
   out.setExpansion(spec.expansion);
   out.setPartitions(spec.partitions);
+  out.setBits(spec.bits);
+  out.setHashes(spec.hashes);
 }
 
 bloomgrid::FilterSpec read(FilterSpec::Reader in) {
@@ -15,7 +17,17 @@ bloomgrid::FilterSpec read(FilterSpec::Reader in) {
           .error_rate = in.getErrorRate(),
           .layout = static_cast<bloomgrid::Layout>(in.getLayout()),
           .expansion = in.getExpansion(),
-          .partitions = in.getPartitions()};
+          .partitions = in.getPartitions(), .bits = in.getBits(), .hashes = in.getHashes()};
+}
+
+void write(Hashing::Builder out, const bloomgrid::Hashing& hashing) {
+  out.setFunction(static_cast<Hashing::Function>(hashing.function));
+  out.setSeed(hashing.seed);
+  out.setName(pack(hashing.name));
+}
+
+bloomgrid::Hashing read(Hashing::Reader in) {
+  return {static_cast<HashFunction>(in.getFunction()), in.getSeed(), to_string(in.getName())};
 }
 
 void write(LayerShape::Builder out, const bloomgrid::LayerShape& shape) {

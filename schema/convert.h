@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bloomgrid/error.h>
+#include <bloomgrid/hashing.h>
 
 #include <cstring>
 #include <span>
@@ -16,6 +17,9 @@ namespace bloomgrid::wire {
 
 void write(FilterSpec::Builder out, const bloomgrid::FilterSpec& spec);
 bloomgrid::FilterSpec read(FilterSpec::Reader in);
+
+void write(Hashing::Builder out, const bloomgrid::Hashing& hashing);
+bloomgrid::Hashing read(Hashing::Reader in);
 
 void write(LayerShape::Builder out, const bloomgrid::LayerShape& shape);
 bloomgrid::LayerShape read(LayerShape::Reader in);

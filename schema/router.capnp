@@ -14,8 +14,8 @@ using Types = import "types.capnp";
 interface Router {
   ping @0 ();
 
-  create @1 (timeoutMillis :UInt32, name :Data, id :UInt64, spec :Types.FilterSpec)
-      -> (error :Types.Error, filter :FilterRef);
+  create @1 (timeoutMillis :UInt32, name :Data, id :UInt64, spec :Types.FilterSpec,
+             hash :HashSpec) -> (error :Types.Error, filter :FilterRef);
   # The client picks `id` at random, not 0, so that a resent create knows its own work: it fails
   # with `exists` only if the name is bound to a filter that another create made.
 
@@ -29,7 +29,10 @@ interface Router {
   check @4 Keys -> KeyAnswers;
   # Never says absent of a key whose add was answered before this call was made.
 
-  info @5 (timeoutMillis :UInt32, name :Data) -> (error :Types.Error, info :FilterInfo);
+  info @5 (timeoutMillis :UInt32, name :Data, withEstimates :Bool)
+      -> (error :Types.Error, info :FilterInfo);
+  # Estimates take a pass over the bits.
+
   list @6 (timeoutMillis :UInt32) -> (error :Types.Error, filters :List(FilterInfo));
 
   clear @7 Target -> Outcome;
@@ -59,7 +62,12 @@ struct Outcome {
 
 struct FilterRef {
   id @0 :UInt64;
-  seed @1 :UInt64;
+  hashing @1 :Types.Hashing;
+}
+
+struct HashSpec {
+  hashing @0 :Types.Hashing;
+  ownSeed @1 :Bool;  # Else the cluster's is used.
 }
 
 struct Target {
@@ -74,8 +82,11 @@ struct Target {
 struct Keys {
   timeoutMillis @0 :UInt32;
   name @1 :Data;
-  seed @2 :UInt64;   # If the filter has another, the keys fail as `stale`: open it and hash again.
-  digests @3 :Data;  # Packed UInt64, at most 1,000,000: 64-bit XXH3 of each key, with the seed.
+  hashing @2 :Types.Hashing;
+  # By which the digests were made. If the filter has another, the keys fail as `stale`: open it
+  # and hash again.
+
+  digests @3 :Data;  # Packed UInt64, at most 1,000,000.
 }
 
 struct KeyAnswers {
@@ -98,6 +109,7 @@ struct FilterInfo {
   inserted @6 :UInt64;
   estimates @7 :Estimates;  # Not in a list.
   lostPartitions @8 :UInt32;
+  hashing @9 :Types.Hashing;
 
   struct Estimates {
     fillRatio @0 :Float64;

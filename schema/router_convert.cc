@@ -1,5 +1,7 @@
 #include "schema/router_convert.h"
 
+#include <algorithm>
+
 namespace bloomgrid::wire {
 
 void write(KeyAnswers::Builder out, const Answers& answers) {
@@ -11,10 +13,20 @@ Answers read(KeyAnswers::Reader in, std::size_t keys) {
   Answers answers{.keys = unpack<Answer>(in.getAnswers())};
   if (in.hasError()) answers.error = read(in.getError());
   if (answers.error && answers.keys.empty()) answers.keys.resize(keys, Answer::kFailed);
-  if (answers.keys.size() != keys) {
-    throw bloomgrid::Error(ErrorCode::kUnavailable, "the server answered another number of keys");
+  if (answers.keys.size() != keys || (!answers.error && std::ranges::count(answers.keys, Answer::kFailed) > 0)) {
+    throw bloomgrid::Error(ErrorCode::kUnavailable, "the server has left keys unanswered");
   }
   return answers;
+}
+
+void write(HashSpec::Builder out, const bloomgrid::HashSpec& spec) {
+  write(out.initHashing(), {spec.function, spec.seed.value_or(0), spec.name});
+  out.setOwnSeed(spec.seed.has_value());
+}
+
+bloomgrid::HashSpec read(HashSpec::Reader in) {
+  const bloomgrid::Hashing hashing = read(in.getHashing());
+  return {hashing.function, in.getOwnSeed() ? std::optional(hashing.seed) : std::nullopt, hashing.name};
 }
 
 void write(FilterInfo::Builder out, const bloomgrid::FilterInfo& info) {
@@ -26,6 +38,7 @@ void write(FilterInfo::Builder out, const bloomgrid::FilterInfo& info) {
   out.setCurrentCapacity(info.current_capacity);
   out.setInserted(info.inserted);
   out.setLostPartitions(info.lost_partitions);
+  write(out.initHashing(), info.hashing);
   if (!info.estimates) return;
   auto estimates = out.initEstimates();
   estimates.setFillRatio(info.estimates->fill_ratio);
@@ -41,7 +54,7 @@ bloomgrid::FilterInfo read(FilterInfo::Reader in) {
                              .bits = in.getBits(),
                              .current_capacity = in.getCurrentCapacity(),
                              .inserted = in.getInserted(),
-                             .lost_partitions = in.getLostPartitions()};
+                             .lost_partitions = in.getLostPartitions(), .hashing = read(in.getHashing())};
   if (in.hasEstimates()) {
     const auto estimates = in.getEstimates();
     info.estimates = {estimates.getFillRatio(), estimates.getCount(), estimates.getErrorRate()};

@@ -15,6 +15,9 @@ void write(KeyAnswers::Builder out, const Answers& answers);
 // Throws kUnavailable unless it answers `keys` keys.
 Answers read(KeyAnswers::Reader in, std::size_t keys);
 
+void write(HashSpec::Builder out, const bloomgrid::HashSpec& spec);
+bloomgrid::HashSpec read(HashSpec::Reader in);
+
 void write(FilterInfo::Builder out, const bloomgrid::FilterInfo& info);
 bloomgrid::FilterInfo read(FilterInfo::Reader in);
 

@@ -21,6 +21,23 @@ struct FilterSpec {
   layout @2 :Layout;
   expansion @3 :UInt32;   # Size of each new layer over the last. 0 never grows.
   partitions @4 :UInt32;  # 0 lets the planner choose.
+  bits @5 :UInt64;        # With `hashes`, in place of a capacity and a rate: a fixed classic filter.
+  hashes @6 :UInt32;
+}
+
+struct Hashing {
+  # How a key becomes its 64-bit digest. Integers are little-endian.
+
+  function @0 :Function;
+  seed @1 :UInt64;
+  name @2 :Data;  # Of a custom function.
+
+  enum Function {
+    xxh3 @0;     # XXH3_64bits_withSeed.
+    murmur3 @1;  # The first half of MurmurHash3_x64_128. The seed has 32 bits.
+    siphash @2;  # SipHash-2-4. Its key is the seed, then eight zero bytes.
+    custom @3;   # xxh3 of the eight bytes that the client's own function gives.
+  }
 }
 
 struct LayerShape {

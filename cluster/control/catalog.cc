@@ -255,14 +255,16 @@ void Catalog::resolve(const std::string& name, Instant deadline, Callback<Bindin
 }
 
 void Catalog::create(const std::string& name, FilterId request, const FilterSpec& spec,
-                     Instant deadline, Callback<BindingPtr> done) {
+                     const HashSpec& hash, Instant deadline, Callback<BindingPtr> done) {
   if (name.size() > limits::kNameBytes) return done(name_too_long());
-  const Result<FilterPlan> plan = attempt([&] { return plan_filter(spec); });
+  const Result<FilterPlan> plan = attempt([&] {
+ choose_hashing(hash, 0);
+ return plan_filter(spec); });
   if (!plan.ok()) return done(plan.error());
   const Change::Intent intent{
       [](const BindingPtr& bound) { return !bound; },
       [=, this](const BindingPtr&, const SlotMap& map) {
-        return Binding{name, draw_id(request, scheduler_), *plan, map.seed, true};
+        return Binding{name, draw_id(request, scheduler_), *plan, choose_hashing(hash, map.seed), true};
       }};
   const auto created = [=](const BindingPtr& bound) {
     if (drawn_for(request, bound->id)) return done(bound);
@@ -275,7 +277,7 @@ void Catalog::clear(const std::string& name, FilterId id, Instant deadline, Call
   // The fresh id starts at the same slot, so each node needs just the memory that it frees.
   const FilterId fresh{(scheduler_.random() | kSlots) / kSlots * kSlots + raw(id) % kSlots};
   retire(name, id, deadline, std::move(done), [=](const Binding& bound) {
-    return Binding{name, fresh, bound.plan, bound.seed, true, {id}};
+    return Binding{name, fresh, bound.plan, bound.hashing, true, {id}};
   });
 }
 

@@ -158,7 +158,7 @@ std::string encode(const Binding& binding) {
     out.setName(wire::pack(binding.name));
     out.setId(raw(binding.id));
     wire::write(out.initPlan(), binding.plan);
-    out.setSeed(binding.seed);
+    wire::write(out.initHashing(), binding.hashing);
     out.setPending(binding.pending);
     out.setRetiring(wire::pack(binding.retiring));
     out.setLostPartitions(binding.lost_partitions);
@@ -184,8 +184,7 @@ Binding decode_binding(std::string_view bytes) {
   return decode_record<wire::Binding>(bytes, [](wire::Binding::Reader in) {
     Binding binding{.name = wire::to_string(in.getName()),
                     .id = FilterId{in.getId()},
-                    .plan = wire::read(in.getPlan()),
-                    .seed = in.getSeed(),
+                    .plan = wire::read(in.getPlan()), .hashing = wire::read(in.getHashing()),
                     .pending = in.getPending(),
                     .retiring = wire::unpack<FilterId>(in.getRetiring()),
                     .lost_partitions = in.getLostPartitions()};

@@ -71,7 +71,7 @@ std::map<std::string, Binding> choose_filters(const std::map<FilterId, Sighting>
 }
 
 Binding dropping(const std::string& name, const Binding& filter) {
-  return {name, FilterId{}, filter.plan, filter.seed, true, {filter.id}};
+  return {name, FilterId{}, filter.plan, filter.hashing, true, {filter.id}};
 }
 
 }  // namespace

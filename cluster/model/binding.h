@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bloomgrid/hashing.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -14,7 +16,7 @@ struct Binding {
   std::string name;
   FilterId id{};  // 0 while the filter is being dropped
   FilterPlan plan;
-  std::uint64_t seed = 0;
+  Hashing hashing;
   // An intent is recorded before any node hears of it. Until the nodes have dropped `retiring`
   // and opened `id`, the binding is pending: nobody uses it, and anybody may finish it.
   bool pending = false;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bloomgrid/error.h>
+#include <bloomgrid/hashing.h>
+
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -12,6 +15,16 @@ using Digest = std::uint64_t;
 // digests[i] = 64-bit XXH3 of keys[i] with `seed`. The spans are of one size.
 void hash_keys(std::span<const std::string_view> keys, std::uint64_t seed,
                std::span<Digest> digests);
+
+// The same by any function. Throws needs_custom_hash() for a custom one.
+void hash_keys(std::span<const std::string_view> keys, const Hashing& hashing,
+               std::span<Digest> digests);
+// A custom function's value is hashed once more, since its high bits may be all alike.
+Digest digest_of_custom_hash(std::uint64_t value, std::uint64_t seed);
+Error needs_custom_hash(const Hashing& hashing);
+
+// Throws kInvalid, naming the cause.
+Hashing choose_hashing(const HashSpec& spec, std::uint64_t default_seed);
 
 // Takes the digest's high bits, scaled to [0, partitions).
 constexpr std::uint32_t partition_of(Digest digest, std::uint32_t partitions) {

@@ -36,8 +36,23 @@ void check_capacity_and_rate(std::uint64_t capacity, double error_rate) {
   }
 }
 
+bool is_explicit(const FilterSpec& spec) { return spec.bits != 0 || spec.hashes != 0; }
+
+void check_explicit_shape(const FilterSpec& spec) {
+  if (spec.capacity != 0 || spec.error_rate != 0) {
+    throw Error(ErrorCode::kInvalid, "give either bits and hashes, or a capacity and an error rate");
+  }
+  constexpr std::uint64_t kMostBits = kMaxLayerLines / 2 * kLineBits;
+  if (spec.bits == 0 || spec.bits > kMostBits) {
+    throw Error(ErrorCode::kInvalid, "the bits must be from 1 to " + format_count(kMostBits));
+  }
+  if (spec.hashes == 0 || spec.hashes > kMaxLinesPerKey) {
+    throw Error(ErrorCode::kInvalid, fmt::format("the hashes must be from 1 to {}", kMaxLinesPerKey));
+  }
+}
+
 void check_spec(const FilterSpec& spec) {
-  check_capacity_and_rate(spec.capacity, spec.error_rate);
+  is_explicit(spec) ? check_explicit_shape(spec) : check_capacity_and_rate(spec.capacity, spec.error_rate);
   if (spec.layout > Layout::kClassic) throw Error(ErrorCode::kInvalid, "unknown layout");
   if (spec.expansion > kMaxExpansion) {
     throw Error(ErrorCode::kInvalid, fmt::format("the expansion must be at most {}, not {}",
@@ -162,13 +177,29 @@ std::optional<LayerShape> choose_shape(const FilterSpec& spec, std::uint32_t lay
 
 }  // namespace
 
+FilterSpec normalised(FilterSpec spec) {
+  if (is_explicit(spec)) {
+    spec.layout = Layout::kClassic;
+    spec.expansion = 0;
+  }
+  return spec;
+}
+
 FilterPlan plan_filter(const FilterSpec& spec) {
   check_spec(spec);
-  FilterPlan plan{.spec = spec};
+  FilterPlan plan{.spec = normalised(spec)};
   if (spec.partitions == 0) {
-    const std::uint64_t bits = textbook_size(spec.capacity, spec.error_rate).bits;
+    const std::uint64_t bits = is_explicit(spec) ? spec.bits : textbook_size(spec.capacity, spec.error_rate).bits;
     plan.spec.partitions = static_cast<std::uint32_t>(
         std::clamp<std::uint64_t>(bits / kPartitionBits, 1, kMaxPartitions));
+  }
+  if (is_explicit(spec)) {
+    const std::uint64_t bits_per_row = std::uint64_t{kLineBits} * plan.spec.partitions;
+    plan.first_layer = {.lines = (spec.bits + bits_per_row - 1) / bits_per_row,
+                        .key_limit = kMaxLayerKeys / plan.spec.partitions,
+                        .lines_per_key = static_cast<std::uint16_t>(spec.hashes),
+                        .bits_per_line = 1};
+    return plan;
   }
   const auto shape = choose_shape(plan.spec, 0, first_key_limit(plan.spec));
   if (!shape) {

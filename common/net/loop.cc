@@ -102,6 +102,8 @@ void Loop::stop(const Task& teardown) {
   state_->thread.join();
 }
 
+bool Loop::is_this_thread() const { return state_->context.get_executor().running_in_this_thread(); }
+
 asio::io_context& Loop::context() { return state_->context; }
 
 void Loop::post(Task task) { asio::post(state_->context, std::move(task)); }

@@ -23,6 +23,7 @@ class Loop final : public Scheduler {
   // Whatever holds a socket or a KJ object must be destroyed there. Later posts are dropped.
   void stop(const Task& teardown);
 
+  [[nodiscard]] bool is_this_thread() const;
   [[nodiscard]] boost::asio::io_context& context();
 
   void post(Task task) override;

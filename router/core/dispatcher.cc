@@ -64,8 +64,8 @@ void Dispatcher::flush() {
   ++turn_;
   for (const JobPtr& job : jobs) {
     if (job->finished()) continue;
-    if (job->binding->seed != job->batch.seed) {
-      finish(*job, Error(ErrorCode::kStale, "the filter has been made anew, with another seed"));
+    if (job->binding->hashing != job->batch.hashing) {
+      refuse_hashing(job);
     } else if (map) {
       split(job);
     } else {
@@ -75,6 +75,18 @@ void Dispatcher::flush() {
   for (const auto& [target, call] : std::exchange(outgoing_, {})) send(call);
   // A node in this process has answered its lookups by now, and they need no timer.
   for (const JobPtr& job : jobs) arm_deadline(job);
+}
+
+// Either the caller's view of the filter is stale, or the directory's is.
+void Dispatcher::refuse_hashing(const JobPtr& job) {
+  names_.find_fresh(job->batch.name, job->batch.deadline, [=, this](const Result<BindingPtr>& found) {
+    if (!found.ok()) return finish(*job, found.error());
+    if ((*found)->hashing != job->batch.hashing) {
+      return finish(*job, Error(ErrorCode::kStale, "the filter has been replaced by one that hashes otherwise"));
+    }
+    job->binding = *found;
+    enqueue(job);
+  });
 }
 
 void Dispatcher::split(const JobPtr& job) {

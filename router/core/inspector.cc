@@ -98,6 +98,7 @@ void Inspector::measure(const std::vector<BindingPtr>& bindings, StatsDepth dept
     for (std::size_t i = 0; i < bindings.size(); ++i) {
       if ((*sums)[i].partitions != bindings[i]->plan.spec.partitions) continue;
       infos[i] = summarise(bindings[i]->plan, (*sums)[i], depth);
+      infos[i]->hashing = bindings[i]->hashing;
       infos[i]->name = bindings[i]->name;
       infos[i]->lost_partitions = bindings[i]->lost_partitions;
     }

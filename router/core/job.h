@@ -18,7 +18,7 @@ enum class Operation { kLookup, kAdd };
 struct Batch {
   Operation operation = Operation::kLookup;
   std::string name;
-  std::uint64_t seed = 0;  // that the keys were hashed with
+  Hashing hashing;  // that made the digests
   std::vector<Digest> digests;
   Instant deadline;
   const FilterSpec* create_if_missing = nullptr;  // static, if given

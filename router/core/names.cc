@@ -57,9 +57,9 @@ void Names::find_fresh(const std::string& name, Instant deadline, Callback<Bindi
 }
 
 void Names::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
-                   Callback<BindingPtr> done) {
+                   Callback<BindingPtr> done, const HashSpec& hash) {
   while (id == FilterId{}) id = FilterId{scheduler_.random()};
-  catalog_.create(name, id, spec, deadline, remembering(name, std::move(done)));
+  catalog_.create(name, id, spec, hash, deadline, remembering(name, std::move(done)));
 }
 
 void Names::clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done) {

@@ -26,7 +26,7 @@ class Names {
 
   // As in Catalog. An id of 0 asks for a random one.
   void create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
-              Callback<BindingPtr> done);
+              Callback<BindingPtr> done, const HashSpec& hash = {});
   void clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
   void drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
 

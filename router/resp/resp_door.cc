@@ -90,29 +90,30 @@ class Connection : public std::enable_shared_from_this<Connection> {
       submit_run();
       const BindingPtr binding =
           found_ ? std::exchange(found_, nullptr) : router_.names.cached(command_[1]);
-      if (!binding) return find_filter(spec);
+      if (!binding || binding->hashing.function == HashFunction::kCustom) return find_filter(spec, binding);
       operation_ = spec.operation;
-      filling_ = Batch{operation_, binding->name, binding->seed, {}, deadline(), default_for(spec)};
+      filling_ = Batch{operation_, binding->name, binding->hashing, {}, deadline(), default_for(spec)};
       runs_.emplace_back();
     }
     const Command keys = std::exchange(command_, {}).subspan(2);
     std::vector<Digest>& digests = filling_->digests;
     digests.resize(digests.size() + keys.size());
-    hash_keys(keys, filling_->seed, std::span(digests).last(keys.size()));
+    hash_keys(keys, filling_->hashing, std::span(digests).last(keys.size()));
     runs_.back().parts.push_back({static_cast<std::uint32_t>(keys.size()), spec.shape});
     keys_in_flight_ += keys.size();
     return true;
   }
 
-  // The keys cannot be hashed without the filter's seed.
-  bool find_filter(const CommandSpec& spec) {
+  // The keys cannot be hashed without the filter's function and seed. `unusable` may be stale.
+  bool find_filter(const CommandSpec& spec, const BindingPtr& unusable) {
     if (!runs_.empty()) return false;
+    if (unusable) router_.names.doubt(*unusable);
     busy_ = true;
     const auto found = [&spec](Connection& self, const Result<BindingPtr>& binding) {
       self.busy_ = false;
-      if (binding.ok()) return void(self.found_ = *binding);
+      if (binding.ok() && (*binding)->hashing.function != HashFunction::kCustom) return void(self.found_ = *binding);
       const std::vector failed(std::exchange(self.command_, {}).size() - 2, Answer::kFailed);
-      Reply(self.output_).answers(failed, binding.error(), spec.shape);
+      Reply(self.output_).answers(failed, binding.ok() ? needs_custom_hash((*binding)->hashing) : binding.error(), spec.shape);
     };
     router_.names.find(std::string(command_[1]), default_for(spec), deadline(), resume(found));
     return true;

@@ -17,7 +17,7 @@ class RouterService final : public wire::Router::Server {
   kj::Promise<void> create(CreateContext context) override {
     const auto start = [this](auto params, Instant deadline, auto done) {
       router_.names.create(wire::to_string(params.getName()), FilterId{params.getId()},
-                           wire::read(params.getSpec()), deadline, done);
+                           wire::read(params.getSpec()), deadline, done, wire::read(params.getHash()));
     };
     return answer<BindingPtr>(context, start, kWriteRef);
   }
@@ -39,7 +39,7 @@ class RouterService final : public wire::Router::Server {
 
   kj::Promise<void> info(InfoContext context) override {
     const auto start = [this](auto params, Instant deadline, auto done) {
-      router_.inspector.describe(wire::to_string(params.getName()), StatsDepth::kBits, deadline,
+      router_.inspector.describe(wire::to_string(params.getName()), params.getWithEstimates() ? StatsDepth::kBits : StatsDepth::kCounters, deadline,
                                  done);
     };
     return answer<FilterInfo>(
@@ -123,7 +123,7 @@ class RouterService final : public wire::Router::Server {
   static constexpr auto kWriteNothing = [](auto, Ok) {};
   static constexpr auto kWriteRef = [](auto out, const BindingPtr& binding) {
     out.initFilter().setId(raw(binding->id));
-    out.getFilter().setSeed(binding->seed);
+    wire::write(out.getFilter().initHashing(), binding->hashing);
   };
 
   // Calls `start(params, deadline, done)`, then `write(results, value)` unless that failed.
@@ -143,7 +143,7 @@ class RouterService final : public wire::Router::Server {
 
   kj::Promise<void> submit(AddContext context, Operation operation) {
     const auto start = [&](wire::Keys::Reader params, Instant deadline, Callback<Answers> done) {
-      router_.keys.submit({operation, wire::to_string(params.getName()), params.getSeed(),
+      router_.keys.submit({operation, wire::to_string(params.getName()), wire::read(params.getHashing()),
                            wire::unpack<Digest>(params.getDigests()), deadline},
                           std::move(done));
     };

@@ -65,7 +65,7 @@ void Client::drop(Party router, const std::string& name, Callback<Ok> done) {
 void Client::submit(Party router, Operation operation, const Oracle::Call& call, Done done) {
   router::Router& via = grid_.router(router);
   via.keys.submit(
-      {operation, call.name, grid_.map().seed, call.keys, via.scheduler.now() + timeout},
+      {operation, call.name, {.seed = grid_.map().seed}, call.keys, via.scheduler.now() + timeout},
       std::move(done));
 }
 

@@ -5,7 +5,7 @@
 #include "tests/support/scratch_dir.h"
 #include "tools/cli/answer_lines.h"
 #include "tools/cli/key_stream.h"
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 #include "tools/cli/progress.h"
 
 namespace bloomgrid::tools {

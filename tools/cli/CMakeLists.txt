@@ -1,6 +1,6 @@
 # What commands are made of. It needs no server code, so tests can link it.
 bloomgrid_library(cli_parts
-  SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc json.cc key_stream.cc numbers.cc
+  SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc json.cc key_stream.cc
           output.cc progress.cc spec_flags.cc
   PUBLIC bloomgrid::client bloomgrid::input Boost::json
   PRIVATE CLI11::CLI11)

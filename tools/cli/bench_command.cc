@@ -11,7 +11,7 @@
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/json.h"
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 #include "tools/cli/spec_flags.h"
 

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 
 namespace bloomgrid::tools {
 namespace {

@@ -6,7 +6,7 @@
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/json.h"
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 
 namespace bloomgrid::tools {

@@ -16,13 +16,14 @@
 namespace bloomgrid::tools {
 namespace {
 
-struct FilterOptions {
+struct NamedOptions {
   std::string name;
   ClientSettings client;
 };
 
-struct CreateOptions : FilterOptions {
+struct CreateOptions : NamedOptions {
   FilterSpec spec;
+  HashSpec hash;
   bool if_not_exists = false;
 };
 
@@ -36,10 +37,11 @@ boost::json::object info_json(const FilterInfo& info) {
   json.insert({{"bits", info.bits},
                {"bytes", info.bits / 8},
                {"hashes", info.hashes},
-               {"layers", info.layers},
+               {"hash", hash_name(info.hashing.function)}, {"seed", std::to_string(info.hashing.seed)}, {"layers", info.layers},
                {"lost_partitions", info.lost_partitions},
                {"current_capacity", info.current_capacity},
                {"inserted", info.inserted}});
+  if (!info.hashing.name.empty()) set_bytes(json, "hash_name", info.hashing.name);
   if (info.estimates) {
     json.insert({{"estimated_count", whole(info.estimates->count)},
                  {"fill_ratio", info.estimates->fill_ratio},
@@ -48,32 +50,27 @@ boost::json::object info_json(const FilterInfo& info) {
   return json;
 }
 
+// A filter of an explicit shape has no capacity or rate.
+std::string if_promised(const FilterInfo& info, const std::string& text) { return info.spec.bits == 0 ? text : "-"; }
+
 // Quoted only if it holds something that a terminal should not be sent.
 std::string shown_name(const std::string& name) {
   std::string quoted = quote(name);
   return quoted.size() == name.size() + 2 ? name : quoted;
 }
 
-// False if the name is taken and that is allowed.
-bool try_create(const Client& client, const CreateOptions& options) {
-  try {
-    client.create(options.name, options.spec);
-    return true;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kExists || !options.if_not_exists) throw;
-    return false;
-  }
+Initialised make_filter(const CreateOptions& options) {
+  check_sizing(options.spec);
+  const Client client(options.client.connection);
+  if (options.if_not_exists) return client.filter(options.name).try_init(options.spec, options.hash);
+  return {true, true, client.create(options.name, options.spec, options.hash).counters()};
 }
 
 void create(const CreateOptions& options) {
-  const Client client(options.client.connection);
-  const bool created = try_create(client, options);
-  const FilterInfo info = client.open(options.name).info();
-  FilterSpec wanted = options.spec;
-  if (wanted.partitions == 0) wanted.partitions = info.spec.partitions;
-  if (wanted != info.spec) {
-    tell(fmt::format("warning: {} exists with other parameters, and is unchanged: it is for {}",
-                     quote(info.name), describe(info.spec)));
+  const auto [created, matches, info] = make_filter(options);
+  if (!matches) {
+    tell(fmt::format("warning: {} exists with other parameters, and is unchanged: it is for {}, with {}",
+ quote(info.name), describe(info.spec), hash_name(info.hashing.function)));
   }
   if (options.client.json) {
     boost::json::object json = info_json(info);
@@ -85,20 +82,21 @@ void create(const CreateOptions& options) {
                 : fmt::format("{} exists already\n", quote(info.name)));
 }
 
-void show_info(const FilterOptions& options) {
+void show_info(const NamedOptions& options) {
   const FilterInfo info = Client(options.client.connection).open(options.name).info();
   if (options.client.json) return print(json_line(info_json(info)));
   const FilterInfo::Estimates estimates = info.estimates.value_or(FilterInfo::Estimates{});
   print_table({
       {"name", shown_name(info.name)},
-      {"capacity", format_count(info.spec.capacity)},
-      {"current capacity", format_count(info.current_capacity)},
-      {"error rate", format_percent(info.spec.error_rate)},
+      {"capacity", if_promised(info, format_count(info.spec.capacity))},
+      {"current capacity", if_promised(info, format_count(info.current_capacity))},
+      {"error rate", if_promised(info, format_percent(info.spec.error_rate))},
       {"layout", std::string(layout_name(info.spec.layout))},
       {"expansion", info.spec.expansion == 0 ? "none" : format_count(info.spec.expansion)},
       {"memory", format_bytes(info.bits / 8)},
       {"bits", format_count(info.bits)},
       {"hashes", format_count(info.hashes)},
+      {"hash function", info.hashing.name.empty() ? std::string(hash_name(info.hashing.function)) : quote(info.hashing.name)},
       {"partitions", format_count(info.spec.partitions)},
       {"layers", format_count(info.layers)},
       {"inserted", format_count(info.inserted)},
@@ -135,7 +133,7 @@ struct Destruction {
   void (Filter::*call)() const;
 };
 
-void destroy(const FilterOptions& options, const Destruction& how) {
+void destroy(const NamedOptions& options, const Destruction& how) {
   const Filter filter = Client(options.client.connection).open(options.name);
   if (!options.client.yes) {
     confirm(fmt::format("{} {} and forget all its keys", how.verb, quote(options.name)));
@@ -148,8 +146,8 @@ void destroy(const FilterOptions& options, const Destruction& how) {
   print(json_line(json));
 }
 
-Command on_one_filter(Command command, std::function<void(const FilterOptions&)> work) {
-  auto options = std::make_shared<FilterOptions>();
+Command on_one_filter(Command command, std::function<void(const NamedOptions&)> work) {
+  auto options = std::make_shared<NamedOptions>();
   command.flags = join({{filter_name_flag(options->name)}, client_flags(options->client)});
   command.run = [options, work = std::move(work)] { work(*options); };
   return command;
@@ -167,7 +165,7 @@ Command create_command() {
 
 'bloomgrid plan' takes the same sizes, and shows the cost first.)",
           .flags = join({{filter_name_flag(options->name)},
-                         spec_flags(options->spec),
+                         spec_flags(options->spec, Sized::kByRateOrShape), shape_flags(options->spec), hash_flags(options->hash),
                          {toggle("--if-not-exists", "Leave a filter of that name as it is",
                                  options->if_not_exists)},
                          client_flags(options->client)}),
@@ -194,7 +192,7 @@ Command clear_command() {
   return on_one_filter({.name = "clear",
                         .summary = "Forget a filter's keys, and keep its parameters",
                         .details = "Example:\n  bloomgrid clear phones --yes"},
-                       [](const FilterOptions& options) {
+                       [](const NamedOptions& options) {
                          destroy(options, {"clear", "cleared", &Filter::clear});
                        });
 }
@@ -203,7 +201,7 @@ Command drop_command() {
   return on_one_filter({.name = "drop",
                         .summary = "Delete a filter, and free its memory and disk",
                         .details = "Example:\n  bloomgrid drop phones --yes"},
-                       [](const FilterOptions& options) {
+                       [](const NamedOptions& options) {
                          destroy(options, {"drop", "dropped", &Filter::drop});
                        });
 }

@@ -9,7 +9,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/confirm.h"
 #include "tools/cli/json.h"
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 

@@ -8,7 +8,7 @@
 #include "cluster/control/etcd_store.h"
 #include "common/base/units.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 #include "tools/server/cluster_processes.h"
 
 namespace bloomgrid::tools {

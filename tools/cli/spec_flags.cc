@@ -8,7 +8,7 @@
 
 #include "common/base/units.h"
 #include "common/filter/plan.h"
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 
 namespace bloomgrid::tools {
@@ -16,18 +16,21 @@ namespace {
 
 // By Layout's number.
 constexpr std::array<std::string_view, 3> kLayoutNames = {"balanced", "fast", "classic"};
+// By HashFunction's.
+constexpr std::array<std::string_view, 4> kHashNames = {"xxh3", "murmur3", "siphash", "custom"};
 
 }  // namespace
 
-Flags spec_flags(FilterSpec& spec) {
+Flags spec_flags(FilterSpec& spec, Sized sized) {
   // Flags are set in the order of this list, so --expansion sees whether --no-grow was given.
   const auto parse_expansion = [&spec](std::string_view text) {
     if (spec.expansion == 0) throw Error(ErrorCode::kInvalid, "cannot be given with --no-grow");
     return parse_bounded<std::uint32_t, 1, kMaxExpansion>(text);
   };
-  return {required(option("--capacity", "N", "Keys that fit before the filter grows, such as 1.4e9",
+  const auto sizing = [&](Flag flag) { return sized == Sized::kByRate ? required(std::move(flag)) : flag; };
+  return {sizing(option("--capacity", "N", "Keys that fit before the filter grows, such as 1.4e9",
                           spec.capacity, parse_bounded<std::uint64_t, 1>)),
-          required(option("--error-rate", "P", "Highest false positive rate, such as 0.002 or 0.2%",
+          sizing(option("--error-rate", "P", "Highest false positive rate, such as 0.002 or 0.2%",
                           spec.error_rate, parse_rate)),
           option("--layout", "LAYOUT",
                  "balanced (default), fast (more memory) or classic (least memory, slowest)",
@@ -39,6 +42,38 @@ Flags spec_flags(FilterSpec& spec) {
           option("--partitions", "N", "Pieces to spread over nodes (default: by size)",
                  spec.partitions, parse_bounded<std::uint32_t, 1, kMaxPartitions>)};
 }
+
+Flags shape_flags(FilterSpec& spec) {
+  return {option("--bits", "M", "With --hashes, in place of a capacity and a rate: a fixed classic filter", spec.bits, parse_bounded<std::uint64_t, 1>),
+          option("--hashes", "K", "Bits that each key sets in it", spec.hashes, parse_bounded<std::uint32_t, 1>)};
+}
+
+void check_sizing(const FilterSpec& spec) {
+  const auto refuse = [](const char* cause) { throw Error(ErrorCode::kInvalid, cause); };
+  if (spec.bits == 0 && spec.hashes == 0) {
+    if (spec.capacity == 0) refuse("--capacity is required");
+    if (spec.error_rate == 0) refuse("--error-rate is required");
+  } else if (spec.bits == 0 || spec.hashes == 0) {
+    refuse("--bits and --hashes go together");
+  } else if (spec.layout == Layout::kFast || (spec.expansion != 0 && spec.expansion != FilterSpec().expansion)) {
+    refuse("--bits makes a classic filter that never grows");
+  }
+}
+
+Flags hash_flags(HashSpec& hash) {
+  const auto parse_function = [](std::string_view name) {
+    const auto* found = std::ranges::find(kHashNames, name);
+    if (found == kHashNames.end()) {
+      throw Error(ErrorCode::kInvalid, quote(name) + " is not xxh3, murmur3, siphash or custom");
+    }
+    return static_cast<HashFunction>(found - kHashNames.begin());
+  };
+  return {option("--hash", "FUNCTION", "xxh3 (default), murmur3, siphash, or custom for the SDK's users only", hash.function, parse_function),
+          option("--hash-name", "NAME", "What programs call the custom function", hash.name),
+          option("--seed", "N", "For the hash function (default: the cluster's, which is random)", hash.seed, parse_count)};
+}
+
+std::string_view hash_name(HashFunction function) { return kHashNames.at(static_cast<std::size_t>(function)); }
 
 Layout parse_layout(std::string_view name) {
   const auto* found = std::ranges::find(kLayoutNames, name);
@@ -53,6 +88,9 @@ std::string_view layout_name(Layout layout) {
 }
 
 std::string describe(const FilterSpec& spec) {
+  if (spec.bits != 0) {
+    return fmt::format("{} with {} for each key (no rate promised, {})", count_of(spec.bits, "bit"), spec.hashes, count_of(spec.partitions, "partition"));
+  }
   return fmt::format(
       "{} at {} ({} layout, {}, {})", count_of(spec.capacity, "key"),
       format_percent(spec.error_rate), layout_name(spec.layout),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bloomgrid/filter_spec.h>
+#include <bloomgrid/hashing.h>
 
 #include <string>
 #include <string_view>
@@ -10,7 +11,16 @@
 namespace bloomgrid::tools {
 
 // --capacity, --error-rate, --layout, --no-grow, --expansion and --partitions.
-Flags spec_flags(FilterSpec& spec);
+enum class Sized { kByRate, kByRateOrShape };
+Flags spec_flags(FilterSpec& spec, Sized sized = Sized::kByRate);
+// --bits and --hashes.
+Flags shape_flags(FilterSpec& spec);
+// Throws kInvalid unless the flags have given one whole way to size the filter.
+void check_sizing(const FilterSpec& spec);
+
+// --hash, --hash-name and --seed.
+Flags hash_flags(HashSpec& hash);
+std::string_view hash_name(HashFunction function);
 
 Layout parse_layout(std::string_view name);
 std::string_view layout_name(Layout layout);

@@ -1,74 +1,35 @@
 #pragma once
 
-#include <bloomgrid/answer.h>
+#include <bloomgrid/client_options.h>
 #include <bloomgrid/cluster_change.h>
 #include <bloomgrid/cluster_status.h>
-#include <bloomgrid/error.h>
-#include <bloomgrid/filter_info.h>
-#include <bloomgrid/filter_spec.h>
-#include <bloomgrid/limits.h>
+#include <bloomgrid/remote_filter.h>
 
-#include <chrono>
+#include <filesystem>
 #include <functional>
-#include <future>
 #include <memory>
-#include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
-// The Bloomgrid SDK. Every class is thread-safe, and every failure is a bloomgrid::Error.
+// The Bloomgrid SDK. Every class is thread-safe unless it says otherwise, and every failure is a
+// bloomgrid::Error.
 namespace bloomgrid {
 
 namespace client {
 class Session;
-struct Handle;
-}  // namespace client
+}
 
-struct ClientOptions {
-  // Routers, as HOST:PORT. They are tried in turn.
-  std::vector<std::string> servers = {"127.0.0.1:7400"};
-  // For each call, its retries included.
-  std::chrono::milliseconds timeout = std::chrono::seconds(30);
-};
-
-// A filter, by name. It stays right when someone else clears the filter or makes it anew.
-// Copies are cheap, and keep the connection open.
-class Filter {
- public:
-  // kNew, kSeen or kStored, once the key is durable.
-  Answer add(std::string_view key) const;
-  // False only if the key was certainly never added.
-  [[nodiscard]] bool contains(std::string_view key) const;
-
-  // Batches of at most limits::kKeysPerCall. They return at once and are done with `keys` by
-  // then, so several can be in flight; batches that one thread starts are decided in that order.
-  // The future never throws: a failure is in Answers::error. After a kStale, open the filter anew.
-  [[nodiscard]] std::future<Answers> add_batch(std::span<const std::string_view> keys) const;
-  [[nodiscard]] std::future<Answers> contains_batch(std::span<const std::string_view> keys) const;
-
-  // With estimates, which read every bit of the filter.
-  [[nodiscard]] FilterInfo info() const;
-  // Forgets every key, and keeps the parameters.
-  void clear() const;
-  void drop() const;
-
- private:
-  friend class Client;
-  explicit Filter(std::shared_ptr<client::Handle> handle) : handle_(std::move(handle)) {}
-
-  std::shared_ptr<client::Handle> handle_;
-};
-
-// A connection to a cluster, with one thread of its own. It connects on first use.
+// A connection to a cluster, with one thread of its own. It connects on first use. Copies share it.
 class Client {
  public:
   explicit Client(ClientOptions options = {});
 
-  // Throws kExists if the name is taken.
-  Filter create(std::string_view name, const FilterSpec& spec) const;
+  // A handle on a name, which need not exist yet. It makes no call.
+  [[nodiscard]] Filter filter(std::string_view name, FilterOptions options = {}) const;
   // Throws kNotFound if no filter has that name.
-  [[nodiscard]] Filter open(std::string_view name) const;
+  [[nodiscard]] Filter open(std::string_view name, FilterOptions options = {}) const;
+  // Throws kExists if the name is taken.
+  Filter create(std::string_view name, const FilterSpec& spec, const HashSpec& hash = {}) const;
   // Every filter in order of name, without estimates.
   [[nodiscard]] std::vector<FilterInfo> list() const;
 
@@ -94,5 +55,28 @@ class Client {
  private:
   std::shared_ptr<client::Session> session_;
 };
+
+// What a YAML file says:
+//
+//   servers: [router1:7400, router2:7400]
+//   timeout: 5s
+//   bloom-filter:
+//     name: phones
+//     expectedInsertions: 1.4e9
+//     falseProbability: 0.002
+struct Config {
+  ClientOptions client;
+  std::string name;
+  std::uint64_t expected_insertions = 20'000;
+  double false_probability = 0.01;
+  FilterOptions filter;
+
+  // Throws kInvalid, naming the file, the line and the cause. An unknown key is an error.
+  static Config load(const std::filesystem::path& file);
+};
+
+// Connects, and makes the filter unless it exists. One that exists with other parameters is used as
+// it is; Filter::try_init says whether they match.
+Filter connect(const Config& config);
 
 }  // namespace bloomgrid

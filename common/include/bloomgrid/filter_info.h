@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bloomgrid/filter_spec.h>
+#include <bloomgrid/hashing.h>
 
 #include <cstdint>
 #include <optional>
@@ -27,6 +28,7 @@ struct FilterInfo {
   std::optional<Estimates> estimates;
   // Given up by an operator. Until the filter is cleared, every key in them is "maybe".
   std::uint32_t lost_partitions = 0;
+  Hashing hashing;
 };
 
 }  // namespace bloomgrid

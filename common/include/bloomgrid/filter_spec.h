@@ -18,6 +18,10 @@ struct FilterSpec {
   Layout layout = Layout::kBalanced;
   std::uint32_t expansion = 2;   // size of each new layer over the last; 0 never grows
   std::uint32_t partitions = 0;  // 0 lets the planner choose
+  // In place of a capacity and an error rate: a classic filter of this size, rounded up to whole
+  // cache lines, that never grows, never refuses a key and promises no rate.
+  std::uint64_t bits = 0;
+  std::uint32_t hashes = 0;
 
   friend bool operator==(const FilterSpec&, const FilterSpec&) = default;
 };

@@ -42,7 +42,7 @@ TEST(Records, ANodesRolesKeepTheirStoredForm) {
 
 TEST(Records, ABindingKeepsItsStoredForm) {
   const FilterPlan plan{{.capacity = 10, .error_rate = 0.25, .partitions = 1}, {1, 10, 1, 2}};
-  const Binding binding{std::string("a\0b", 3), FilterId{3}, plan, 4, true, {FilterId{1027}}};
+  const Binding binding{std::string("a\0b", 3), FilterId{3}, plan, {.seed = 4}, true, {FilterId{1027}}};
   EXPECT_EQ(hex(encode(binding)),
             "01101250030301030104010111091a410802112942056162110404111003010ac0d03f100201010101010a"
             "050102030304");

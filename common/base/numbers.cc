@@ -1,4 +1,4 @@
-#include "tools/cli/numbers.h"
+#include "common/base/numbers.h"
 
 #include <bloomgrid/error.h>
 #include <fmt/format.h>
@@ -12,7 +12,7 @@
 
 #include "common/base/units.h"
 
-namespace bloomgrid::tools {
+namespace bloomgrid {
 namespace {
 
 using Wide = __uint128_t;
@@ -165,4 +165,4 @@ std::chrono::milliseconds parse_duration(std::string_view text) {
   return std::chrono::milliseconds(millis.whole);
 }
 
-}  // namespace bloomgrid::tools
+}  // namespace bloomgrid

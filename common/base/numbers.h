@@ -7,7 +7,7 @@
 #include <string_view>
 
 // Numbers as people type them. Each function throws kInvalid, showing the forms that it takes.
-namespace bloomgrid::tools {
+namespace bloomgrid {
 
 // 1400000000, 1_400_000_000, 1,400,000,000, 1.4e9, 1.4B, 10M, 5k. Exact: nothing is rounded.
 std::uint64_t parse_count(std::string_view text);
@@ -28,4 +28,4 @@ std::uint64_t parse_bytes(std::string_view text);
 // 250ms, 30s, 5m, 2h, 7d, or seconds. From a millisecond to a century.
 std::chrono::milliseconds parse_duration(std::string_view text);
 
-}  // namespace bloomgrid::tools
+}  // namespace bloomgrid

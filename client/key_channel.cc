@@ -1,0 +1,187 @@
+#include "client/key_channel.h"
+
+#include "common/base/units.h"
+#include "schema/router_convert.h"
+
+namespace bloomgrid::client {
+namespace {
+
+using Router = wire::Router::Client;
+
+constexpr std::size_t kMostSinglesInBatch = 65'536;
+
+void check_length(std::string_view key) {
+  if (key.size() <= limits::kKeyBytes) return;
+  throw Error(ErrorCode::kInvalid, "a key may have at most " + format_bytes(limits::kKeyBytes));
+}
+
+void check_limits(const KeyList& keys) {
+  if (keys.size() > limits::kKeysPerCall) {
+    throw Error(ErrorCode::kInvalid,
+                "a call may have at most " + format_count(limits::kKeysPerCall) + " keys");
+  }
+  for (std::size_t i = 0; keys.byte_count() > limits::kKeyBytes && i < keys.size(); ++i) check_length(keys[i]);
+}
+
+}  // namespace
+
+void KeyChannel::learn(const Hashing& hashing) {
+  const std::lock_guard lock(mutex_);
+  hashing_ = std::make_shared<const Hashing>(hashing);
+}
+
+void KeyChannel::forget(const HashingPtr& hashing) {
+  const std::lock_guard lock(mutex_);
+  if (hashing_ == hashing) hashing_ = nullptr;
+}
+
+KeyChannel::HashingPtr KeyChannel::hashing() const {
+  const std::lock_guard lock(mutex_);
+  return hashing_;
+}
+
+void KeyChannel::hash(Batch& batch, const HashingPtr& hashing) const {
+  const std::optional<CustomHash>& custom = options_.custom_hash;
+  const bool wants_custom = hashing->function == HashFunction::kCustom;
+  if (wants_custom && (!custom || custom->name != hashing->name)) throw needs_custom_hash(*hashing);
+  if (custom && !wants_custom) {
+    throw Error(ErrorCode::kInvalid, "the filter " + quote(name_) + " was not made with the hash function " + quote(custom->name));
+  }
+  batch.digests.resize(batch.keys.size());
+  std::array<std::string_view, 256> views;
+  for (std::size_t first = 0; first < batch.keys.size(); first += views.size()) {
+    const std::size_t count = std::min(views.size(), batch.keys.size() - first);
+    const std::span digests = std::span(batch.digests).subspan(first, count);
+    for (std::size_t i = 0; i < count; ++i) views[i] = batch.keys[first + i];
+    if (!custom) hash_keys(std::span(views).first(count), *hashing, digests);
+    for (std::size_t i = 0; custom && i < count; ++i) {
+      digests[i] = digest_of_custom_hash(custom->function(views[i]), hashing->seed);
+    }
+  }
+  batch.hashed_by = hashing;
+}
+
+void KeyChannel::send_batch(Operation operation, KeyList keys, Filter::BatchCallback done) {
+  const auto batch = std::make_shared<Batch>(Batch{operation, std::move(keys), std::move(done), session_.deadline()});
+  const Status checked = attempt([&] {
+    check_limits(batch->keys);
+    return Ok{};
+  });
+  // Hashing here spreads that work over the callers' threads. If it fails, dispatch() says why.
+  if (const HashingPtr known = hashing(); known && checked.ok()) {
+    std::ignore = attempt([&] {
+      hash(*batch, known);
+      return Ok{};
+    });
+  }
+  session_.post([self = shared_from_this(), batch, checked] {
+    checked.ok() ? self->dispatch(batch) : self->finish(*batch, checked.error());
+  });
+}
+
+void KeyChannel::send_key(Operation operation, std::string_view key, Filter::KeyCallback done) {
+  if (key.size() > limits::kKeyBytes) {  // alone, so that it fails no other key
+    return send_batch(operation, {key}, [done](const Answers& it) { done(Answer::kFailed, &*it.error); });
+  }
+  std::unique_lock lock(mutex_);
+  std::vector<Singles>& waiting = singles_[static_cast<std::size_t>(operation)];
+  const bool first = waiting.empty();
+  if (first || waiting.back().keys.size() == kMostSinglesInBatch) waiting.push_back({.deadline = session_.deadline()});
+  waiting.back().keys.push_back(key);
+  waiting.back().callbacks.push_back(std::move(done));
+  lock.unlock();
+  if (first) session_.post([self = shared_from_this(), operation] { self->flush(operation); });
+}
+
+void KeyChannel::flush(Operation operation) {
+  std::unique_lock lock(mutex_);
+  std::vector<Singles> waiting = std::exchange(singles_[static_cast<std::size_t>(operation)], {});
+  lock.unlock();
+  for (Singles& singles : waiting) {
+    auto done = [callbacks = std::move(singles.callbacks)](const Answers& answers) {
+      for (std::size_t i = 0; i < callbacks.size(); ++i) {
+        callbacks[i](answers.keys[i], answers.keys[i] == Answer::kFailed ? &*answers.error : nullptr);
+      }
+    };
+    dispatch(std::make_shared<Batch>(Batch{operation, std::move(singles.keys), std::move(done), singles.deadline}));
+  }
+}
+
+void KeyChannel::dispatch(const BatchPtr& batch) {
+  const HashingPtr known = hashing();
+  if (!known || !awaiting_hashing_.empty()) {
+    awaiting_hashing_.push_back(batch);
+    if (awaiting_hashing_.size() == 1) ask_hashing(batch->deadline);
+    return;
+  }
+  const Status hashed = attempt([&] {
+    if (batch->hashed_by != known) hash(*batch, known);
+    return Ok{};
+  });
+  if (!hashed.ok()) {
+    // The filter may be replaced by one that suits, so the next batch asks again.
+    forget(known);
+    return finish(*batch, hashed.error());
+  }
+
+  const auto fill = [self = shared_from_this(), batch](Router& router) {
+    const capnp::MessageSize size{batch->digests.size() + self->name_.size() / 8 + 64, 0};
+    auto request = batch->operation == Operation::kAdd ? router.addRequest(size) : router.checkRequest(size);
+    request.setName(wire::pack(self->name_));
+    wire::write(request.initHashing(), *batch->hashed_by);
+    request.setDigests(wire::pack(batch->digests));
+    return request;
+  };
+  const auto read = [batch](auto& response, bool resent) {
+    Answers answers = wire::read(response, batch->keys.size());
+    if (answers.error && answers.error->code() == ErrorCode::kOverloaded) throw Error(*answers.error);
+    batch->resent |= resent;
+    if (batch->resent) std::ranges::replace(answers.keys, Answer::kSeen, Answer::kStored);
+    return answers;
+  };
+  session_.call<Answers>(batch->deadline, fill, read, [self = shared_from_this(), batch](Result<Answers> result) {
+    self->conclude(batch, std::move(result));
+  });
+}
+
+void KeyChannel::ask_hashing(Instant deadline) {
+  const auto fill = [name = name_](Router& router) {
+    auto request = router.openRequest();
+    request.setName(wire::pack(name));
+    return request;
+  };
+  const auto read = [](auto& response, bool) {
+    if (response.hasError()) throw wire::read(response.getError());
+    return wire::read(response.getFilter().getHashing());
+  };
+  session_.call<Hashing>(deadline, fill, read, [this, self = shared_from_this()](const Result<Hashing>& found) {
+    std::vector<BatchPtr> waiting = std::exchange(awaiting_hashing_, {});
+    if (found.ok()) {
+      learn(*found);
+    } else {
+      finish(*waiting.front(), found.error());  // the others have time left, or came after the answer
+      waiting.erase(waiting.begin());
+    }
+    for (const BatchPtr& batch : waiting) dispatch(batch);
+  });
+}
+
+void KeyChannel::conclude(const BatchPtr& batch, Result<Answers> result) {
+  const bool replaced = result.ok() && result->error && result->error->code() == ErrorCode::kStale;
+  if (!replaced || session_.now() >= batch->deadline) return finish(*batch, std::move(result));
+  // Whatever it had done, it did to a filter that is gone.
+  forget(batch->hashed_by);
+  dispatch(batch);
+}
+
+void KeyChannel::finish(Batch& batch, Result<Answers> result) const {
+  Answers answers = result.ok() ? std::move(*result)
+                                : Answers{std::vector(batch.keys.size(), Answer::kFailed), result.error()};
+  if (options_.fail_open && batch.operation == Operation::kCheck && answers.error && is_passing(answers.error->code())) {
+    std::ranges::replace(answers.keys, Answer::kFailed, Answer::kMaybe);
+    answers.error.reset();
+  }
+  std::exchange(batch.done, nullptr)(std::move(answers));
+}
+
+}  // namespace bloomgrid::client
