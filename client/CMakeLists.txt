@@ -3,3 +3,7 @@ bloomgrid_library(client
   PUBLIC bloomgrid::base
   PRIVATE bloomgrid::filter bloomgrid::net bloomgrid::router_schema PkgConfig::yaml)
 target_include_directories(bloomgrid_client PUBLIC include)
+
+if(BLOOMGRID_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()

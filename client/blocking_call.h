@@ -15,7 +15,9 @@ T call_and_wait(Session& session, Fill fill, Read read) {
     return read(response);
   };
   return session.wait_for<T>([&](Callback<T> done) {
-    session.post([=, &session, deadline = session.deadline()] { session.call<T>(deadline, fill, read_or_throw, done); });
+    session.post([=, &session, deadline = session.deadline()] {
+      session.call<T>(deadline, fill, read_or_throw, done);
+    });
   });
 }
 

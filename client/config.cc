@@ -33,7 +33,8 @@ void read_block(const YAML::Node& block, const Fields& fields) {
     if (field == fields.end()) {
       std::vector<std::string> known;
       for (const auto& [name, read] : fields) known.push_back(name);
-      refuse(entry.first, fmt::format("unknown key {}; the keys here are {}", quote(key), fmt::join(known, ", ")));
+      refuse(entry.first, fmt::format("unknown key {}; the keys here are {}", quote(key),
+                                      fmt::join(known, ", ")));
     }
     if (!seen.insert(key).second) refuse(entry.first, key + " is given twice");
     try {
@@ -46,7 +47,9 @@ void read_block(const YAML::Node& block, const Fields& fields) {
 
 std::vector<std::string> read_servers(const YAML::Node& value) {
   std::vector<std::string> servers;
-  const auto add = [&](const YAML::Node& it) { servers.push_back(net::Address::parse(text_of(it)).text()); };
+  const auto add = [&](const YAML::Node& it) {
+    servers.push_back(net::Address::parse(text_of(it)).text());
+  };
   value.IsSequence() ? void(std::for_each(value.begin(), value.end(), add)) : add(value);
   return servers;
 }
@@ -64,13 +67,17 @@ Config read_config(const YAML::Node& root) {
   bool named = false;
   const Fields filter = {
       {"name", [&](auto& it) { config.name = text_of(it), named = true; }},
-      {"expectedInsertions", [&](auto& it) { config.expected_insertions = parse_bounded<std::uint64_t, 1>(text_of(it)); }},
+      {"expectedInsertions",
+       [&](auto& it) {
+         config.expected_insertions = parse_bounded<std::uint64_t, 1>(text_of(it));
+       }},
       {"falseProbability", [&](auto& it) { config.false_probability = parse_rate(text_of(it)); }},
       {"failOpen", [&](const YAML::Node& it) { config.filter.fail_open = it.as<bool>(); }}};
-  read_block(root, {{"bloom-filter", [&](auto& it) { read_block(it, filter); }},
-                    {"servers", [&](auto& it) { config.client.servers = read_servers(it); }},
-                    {"password", [&](auto& it) { config.client.password = text_of(it); }},
-                    {"timeout", [&](auto& it) { config.client.timeout = read_timeout(text_of(it)); }}});
+  read_block(root,
+             {{"bloom-filter", [&](auto& it) { read_block(it, filter); }},
+              {"servers", [&](auto& it) { config.client.servers = read_servers(it); }},
+              {"password", [&](auto& it) { config.client.password = text_of(it); }},
+              {"timeout", [&](auto& it) { config.client.timeout = read_timeout(text_of(it)); }}});
   if (!named) refuse(root, "a bloom-filter block with a name is needed");
   return config;
 }
@@ -80,12 +87,14 @@ Config read_config(const YAML::Node& root) {
 Config Config::load(const std::filesystem::path& file) {
   std::ifstream input(file);
   if (input.peek(); !input.is_open() || input.bad()) {
-    throw Error(ErrorCode::kInvalid, fmt::format("cannot read {}: {}", quote(file.native()), std::generic_category().message(errno)));
+    throw Error(ErrorCode::kInvalid, fmt::format("cannot read {}: {}", quote(file.native()),
+                                                 std::generic_category().message(errno)));
   }
   try {
     return read_config(YAML::Load(input));
   } catch (const YAML::Exception& failure) {
-    throw Error(ErrorCode::kInvalid, fmt::format("{}, line {}: {}", quote(file.native()), std::max(failure.mark.line, 0) + 1, failure.msg));
+    throw Error(ErrorCode::kInvalid, fmt::format("{}, line {}: {}", quote(file.native()),
+                                                 std::max(failure.mark.line, 0) + 1, failure.msg));
   }
 }
 

@@ -7,7 +7,8 @@ namespace bloomgrid::client {
 // What the copies of a Filter share.
 struct Handle {
   Handle(std::shared_ptr<Session> through, std::string_view name, FilterOptions options)
-      : session(std::move(through)), keys(std::make_shared<KeyChannel>(*session, name, std::move(options))) {}
+      : session(std::move(through)),
+        keys(std::make_shared<KeyChannel>(*session, name, std::move(options))) {}
 
   // These wait for the router, and throw what it refuses.
   void create(const FilterSpec& spec, const HashSpec& hash) const;

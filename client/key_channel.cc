@@ -20,7 +20,8 @@ void check_limits(const KeyList& keys) {
     throw Error(ErrorCode::kInvalid,
                 "a call may have at most " + format_count(limits::kKeysPerCall) + " keys");
   }
-  for (std::size_t i = 0; keys.byte_count() > limits::kKeyBytes && i < keys.size(); ++i) check_length(keys[i]);
+  for (std::size_t i = 0; keys.byte_count() > limits::kKeyBytes && i < keys.size(); ++i)
+    check_length(keys[i]);
 }
 
 }  // namespace
@@ -45,7 +46,9 @@ void KeyChannel::hash(Batch& batch, const HashingPtr& hashing) const {
   const bool wants_custom = hashing->function == HashFunction::kCustom;
   if (wants_custom && (!custom || custom->name != hashing->name)) throw needs_custom_hash(*hashing);
   if (custom && !wants_custom) {
-    throw Error(ErrorCode::kInvalid, "the filter " + quote(name_) + " was not made with the hash function " + quote(custom->name));
+    throw Error(ErrorCode::kInvalid, "the filter " + quote(name_) +
+                                         " was not made with the hash function " +
+                                         quote(custom->name));
   }
   batch.digests.resize(batch.keys.size());
   std::array<std::string_view, 256> views;
@@ -62,7 +65,8 @@ void KeyChannel::hash(Batch& batch, const HashingPtr& hashing) const {
 }
 
 void KeyChannel::send_batch(Operation operation, KeyList keys, Filter::BatchCallback done) {
-  const auto batch = std::make_shared<Batch>(Batch{operation, std::move(keys), std::move(done), session_.deadline()});
+  const auto batch = std::make_shared<Batch>(
+      Batch{operation, std::move(keys), std::move(done), session_.deadline()});
   const Status checked = attempt([&] {
     check_limits(batch->keys);
     return Ok{};
@@ -81,12 +85,14 @@ void KeyChannel::send_batch(Operation operation, KeyList keys, Filter::BatchCall
 
 void KeyChannel::send_key(Operation operation, std::string_view key, Filter::KeyCallback done) {
   if (key.size() > limits::kKeyBytes) {  // alone, so that it fails no other key
-    return send_batch(operation, {key}, [done](const Answers& it) { done(Answer::kFailed, &*it.error); });
+    return send_batch(operation, {key},
+                      [done](const Answers& it) { done(Answer::kFailed, &*it.error); });
   }
   std::unique_lock lock(mutex_);
   std::vector<Singles>& waiting = singles_[static_cast<std::size_t>(operation)];
   const bool first = waiting.empty();
-  if (first || waiting.back().keys.size() == kMostSinglesInBatch) waiting.push_back({.deadline = session_.deadline()});
+  if (first || waiting.back().keys.size() == kMostSinglesInBatch)
+    waiting.push_back({.deadline = session_.deadline()});
   waiting.back().keys.push_back(key);
   waiting.back().callbacks.push_back(std::move(done));
   lock.unlock();
@@ -100,10 +106,12 @@ void KeyChannel::flush(Operation operation) {
   for (Singles& singles : waiting) {
     auto done = [callbacks = std::move(singles.callbacks)](const Answers& answers) {
       for (std::size_t i = 0; i < callbacks.size(); ++i) {
-        callbacks[i](answers.keys[i], answers.keys[i] == Answer::kFailed ? &*answers.error : nullptr);
+        callbacks[i](answers.keys[i],
+                     answers.keys[i] == Answer::kFailed ? &*answers.error : nullptr);
       }
     };
-    dispatch(std::make_shared<Batch>(Batch{operation, std::move(singles.keys), std::move(done), singles.deadline}));
+    dispatch(std::make_shared<Batch>(
+        Batch{operation, std::move(singles.keys), std::move(done), singles.deadline}));
   }
 }
 
@@ -126,7 +134,8 @@ void KeyChannel::dispatch(const BatchPtr& batch) {
 
   const auto fill = [self = shared_from_this(), batch](Router& router) {
     const capnp::MessageSize size{batch->digests.size() + self->name_.size() / 8 + 64, 0};
-    auto request = batch->operation == Operation::kAdd ? router.addRequest(size) : router.checkRequest(size);
+    auto request =
+        batch->operation == Operation::kAdd ? router.addRequest(size) : router.checkRequest(size);
     request.setName(wire::pack(self->name_));
     wire::write(request.initHashing(), *batch->hashed_by);
     request.setDigests(wire::pack(batch->digests));
@@ -134,14 +143,16 @@ void KeyChannel::dispatch(const BatchPtr& batch) {
   };
   const auto read = [batch](auto& response, bool resent) {
     Answers answers = wire::read(response, batch->keys.size());
-    if (answers.error && answers.error->code() == ErrorCode::kOverloaded) throw Error(*answers.error);
+    if (answers.error && answers.error->code() == ErrorCode::kOverloaded)
+      throw Error(*answers.error);
     batch->resent |= resent;
     if (batch->resent) std::ranges::replace(answers.keys, Answer::kSeen, Answer::kStored);
     return answers;
   };
-  session_.call<Answers>(batch->deadline, fill, read, [self = shared_from_this(), batch](Result<Answers> result) {
-    self->conclude(batch, std::move(result));
-  });
+  session_.call<Answers>(batch->deadline, fill, read,
+                         [self = shared_from_this(), batch](Result<Answers> result) {
+                           self->conclude(batch, std::move(result));
+                         });
 }
 
 void KeyChannel::ask_hashing(Instant deadline) {
@@ -154,16 +165,18 @@ void KeyChannel::ask_hashing(Instant deadline) {
     if (response.hasError()) throw wire::read(response.getError());
     return wire::read(response.getFilter().getHashing());
   };
-  session_.call<Hashing>(deadline, fill, read, [this, self = shared_from_this()](const Result<Hashing>& found) {
-    std::vector<BatchPtr> waiting = std::exchange(awaiting_hashing_, {});
-    if (found.ok()) {
-      learn(*found);
-    } else {
-      finish(*waiting.front(), found.error());  // the others have time left, or came after the answer
-      waiting.erase(waiting.begin());
-    }
-    for (const BatchPtr& batch : waiting) dispatch(batch);
-  });
+  session_.call<Hashing>(
+      deadline, fill, read, [this, self = shared_from_this()](const Result<Hashing>& found) {
+        std::vector<BatchPtr> waiting = std::exchange(awaiting_hashing_, {});
+        if (found.ok()) {
+          learn(*found);
+        } else {
+          finish(*waiting.front(),
+                 found.error());  // the others have time left, or came after the answer
+          waiting.erase(waiting.begin());
+        }
+        for (const BatchPtr& batch : waiting) dispatch(batch);
+      });
 }
 
 void KeyChannel::conclude(const BatchPtr& batch, Result<Answers> result) {
@@ -175,9 +188,11 @@ void KeyChannel::conclude(const BatchPtr& batch, Result<Answers> result) {
 }
 
 void KeyChannel::finish(Batch& batch, Result<Answers> result) const {
-  Answers answers = result.ok() ? std::move(*result)
-                                : Answers{std::vector(batch.keys.size(), Answer::kFailed), result.error()};
-  if (options_.fail_open && batch.operation == Operation::kCheck && answers.error && is_passing(answers.error->code())) {
+  Answers answers = result.ok()
+                        ? std::move(*result)
+                        : Answers{std::vector(batch.keys.size(), Answer::kFailed), result.error()};
+  if (options_.fail_open && batch.operation == Operation::kCheck && answers.error &&
+      is_passing(answers.error->code())) {
     std::ranges::replace(answers.keys, Answer::kFailed, Answer::kMaybe);
     answers.error.reset();
   }

@@ -37,9 +37,8 @@ Answer send_and_wait(const Handle& filter, Operation operation, const Key& key) 
 std::future<Answers> send_for_future(const Handle& filter, Operation operation, KeyList keys) {
   const auto promise = std::make_shared<std::promise<Answers>>();
   std::future<Answers> future = promise->get_future();
-  filter.keys->send_batch(operation, std::move(keys), [promise](Answers answers) {
-    promise->set_value(std::move(answers));
-  });
+  filter.keys->send_batch(operation, std::move(keys),
+                          [promise](Answers answers) { promise->set_value(std::move(answers)); });
   return future;
 }
 
@@ -49,7 +48,8 @@ FilterInfo describe(const Handle& filter, bool with_estimates) {
     request.setWithEstimates(with_estimates);
     return request;
   };
-  return call_and_wait<FilterInfo>(*filter.session, fill, [](auto& response) { return wire::read(response.getInfo()); });
+  return call_and_wait<FilterInfo>(*filter.session, fill,
+                                   [](auto& response) { return wire::read(response.getInfo()); });
 }
 
 void retire(const Handle& filter, decltype(&Router::clearRequest) make_request) {
@@ -98,7 +98,8 @@ Initialised Filter::try_init(std::uint64_t expected_insertions, double false_pro
 
 Initialised Filter::try_init(const FilterSpec& spec, const HashSpec& hash) const {
   HashSpec wanted = hash;
-  if (const auto& custom = handle_->keys->options().custom_hash) wanted = {HashFunction::kCustom, hash.seed, custom->name};
+  if (const auto& custom = handle_->keys->options().custom_hash)
+    wanted = {HashFunction::kCustom, hash.seed, custom->name};
   // Looking first lets a service start while the store is away.
   Result<FilterInfo> found = attempt([&] { return counters(); });
   Status created = Error(ErrorCode::kExists, "");

@@ -55,7 +55,8 @@ void Session::begin(Instant deadline, Send send, Callback<Ok> done) {
   call.timer = loop_.after(deadline + kGrace - loop_.now(), [this, id] {
     const std::optional<Error>& obstacle = calls_.at(id).obstacle;
     finish(id, Error(ErrorCode::kUnavailable,
-                     std::string("timed out: ") + (obstacle ? obstacle->what() : "the server does not answer")));
+                     std::string("timed out: ") +
+                         (obstacle ? obstacle->what() : "the server does not answer")));
   });
   if (!resend_due_) this->send(id, call);  // else it must not overtake those that wait
   if (routers_.size() > 1 && !std::exchange(pinging_, true)) keep_pinging();

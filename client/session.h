@@ -23,8 +23,8 @@ class Session {
   [[nodiscard]] Instant deadline() const { return now() + timeout_; }
   void post(Scheduler::Task task) { loop_.post(std::move(task)); }
 
-  // Calls `begin(done)`, and waits for what `done` is given. Throws kInvalid on the session's thread,
-  // where that would be for ever.
+  // Calls `begin(done)`, and waits for what `done` is given. Throws kInvalid on the session's
+  // thread, where that would be for ever.
   template <typename T, typename Begin>
   T wait_for(Begin begin) {
     refuse_own_thread();

@@ -9,6 +9,22 @@ install(DIRECTORY ${package_files}/systemd/ DESTINATION lib/systemd/system COMPO
 install(DIRECTORY docs/ TYPE DOC COMPONENT program)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
 
+set(sdk_files ${PROJECT_SOURCE_DIR}/client/package)
+set(pkgconfig_folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH prefix_from_pkgconfig /${pkgconfig_folder} /)
+foreach(module bloomgrid bloomgrid-filter)
+  configure_file(${sdk_files}/${module}.pc.in sdk/${module}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/sdk/${module}.pc DESTINATION ${pkgconfig_folder} COMPONENT sdk)
+endforeach()
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(sdk/bloomgrid-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${sdk_files}/bloomgrid-config.cmake
+              ${PROJECT_BINARY_DIR}/sdk/bloomgrid-config-version.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/bloomgrid COMPONENT sdk)
+install(TARGETS bloomgrid_base bloomgrid_client bloomgrid_filter bloomgrid_net
+                bloomgrid_router_schema bloomgrid_schema COMPONENT sdk)
+install(DIRECTORY common/include/ client/include/ TYPE INCLUDE COMPONENT sdk)
+
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The Bloomgrid maintainers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Distributed, durable Bloom filter")
@@ -35,5 +51,11 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS passwd)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS etcd-server)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_CONTROL_EXTRA
     ${package_files}/debian/postinst ${package_files}/debian/prerm ${package_files}/debian/postrm)
+
+set(CPACK_DEBIAN_SDK_PACKAGE_NAME libbloomgrid-dev)
+set(CPACK_DEBIAN_SDK_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_SDK_DESCRIPTION "The C++ client SDK and the embedded filter.")
+set(CPACK_DEBIAN_SDK_PACKAGE_DEPENDS "libcapnp-dev, libfmt-dev, libhashkit-dev, libhwy-dev, \
+libmurmurhash-dev, libsodium-dev, libyaml-cpp-dev, pkg-config")
 
 include(CPack)

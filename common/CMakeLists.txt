@@ -1,4 +1,5 @@
 add_subdirectory(base)
 add_subdirectory(filter)
+add_subdirectory(embedded)
 add_subdirectory(net)
 add_subdirectory(rocks)

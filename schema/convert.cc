@@ -17,7 +17,9 @@ bloomgrid::FilterSpec read(FilterSpec::Reader in) {
           .error_rate = in.getErrorRate(),
           .layout = static_cast<bloomgrid::Layout>(in.getLayout()),
           .expansion = in.getExpansion(),
-          .partitions = in.getPartitions(), .bits = in.getBits(), .hashes = in.getHashes()};
+          .partitions = in.getPartitions(),
+          .bits = in.getBits(),
+          .hashes = in.getHashes()};
 }
 
 void write(Hashing::Builder out, const bloomgrid::Hashing& hashing) {

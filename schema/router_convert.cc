@@ -13,7 +13,8 @@ Answers read(KeyAnswers::Reader in, std::size_t keys) {
   Answers answers{.keys = unpack<Answer>(in.getAnswers())};
   if (in.hasError()) answers.error = read(in.getError());
   if (answers.error && answers.keys.empty()) answers.keys.resize(keys, Answer::kFailed);
-  if (answers.keys.size() != keys || (!answers.error && std::ranges::count(answers.keys, Answer::kFailed) > 0)) {
+  if (answers.keys.size() != keys ||
+      (!answers.error && std::ranges::count(answers.keys, Answer::kFailed) > 0)) {
     throw bloomgrid::Error(ErrorCode::kUnavailable, "the server has left keys unanswered");
   }
   return answers;
@@ -26,7 +27,8 @@ void write(HashSpec::Builder out, const bloomgrid::HashSpec& spec) {
 
 bloomgrid::HashSpec read(HashSpec::Reader in) {
   const bloomgrid::Hashing hashing = read(in.getHashing());
-  return {hashing.function, in.getOwnSeed() ? std::optional(hashing.seed) : std::nullopt, hashing.name};
+  return {hashing.function, in.getOwnSeed() ? std::optional(hashing.seed) : std::nullopt,
+          hashing.name};
 }
 
 void write(FilterInfo::Builder out, const bloomgrid::FilterInfo& info) {
@@ -54,7 +56,8 @@ bloomgrid::FilterInfo read(FilterInfo::Reader in) {
                              .bits = in.getBits(),
                              .current_capacity = in.getCurrentCapacity(),
                              .inserted = in.getInserted(),
-                             .lost_partitions = in.getLostPartitions(), .hashing = read(in.getHashing())};
+                             .lost_partitions = in.getLostPartitions(),
+                             .hashing = read(in.getHashing())};
   if (in.hasEstimates()) {
     const auto estimates = in.getEstimates();
     info.estimates = {estimates.getFillRatio(), estimates.getCount(), estimates.getErrorRate()};

@@ -258,14 +258,15 @@ void Catalog::create(const std::string& name, FilterId request, const FilterSpec
                      const HashSpec& hash, Instant deadline, Callback<BindingPtr> done) {
   if (name.size() > limits::kNameBytes) return done(name_too_long());
   const Result<FilterPlan> plan = attempt([&] {
- choose_hashing(hash, 0);
- return plan_filter(spec); });
+    choose_hashing(hash, 0);
+    return plan_filter(spec);
+  });
   if (!plan.ok()) return done(plan.error());
-  const Change::Intent intent{
-      [](const BindingPtr& bound) { return !bound; },
-      [=, this](const BindingPtr&, const SlotMap& map) {
-        return Binding{name, draw_id(request, scheduler_), *plan, choose_hashing(hash, map.seed), true};
-      }};
+  const Change::Intent intent{[](const BindingPtr& bound) { return !bound; },
+                              [=, this](const BindingPtr&, const SlotMap& map) {
+                                return Binding{name, draw_id(request, scheduler_), *plan,
+                                               choose_hashing(hash, map.seed), true};
+                              }};
   const auto created = [=](const BindingPtr& bound) {
     if (drawn_for(request, bound->id)) return done(bound);
     done(Error(ErrorCode::kExists, "a filter named " + quote(name) + " exists already"));

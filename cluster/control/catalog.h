@@ -41,8 +41,8 @@ class Catalog {
 
   // Fails with kExists if the name is bound to a filter that was not made for this `request`, a
   // random number. If a holder has no room, the filter is taken off all of them again.
-  void create(const std::string& name, FilterId request, const FilterSpec& spec, const HashSpec& hash, Instant deadline,
-              Callback<BindingPtr> done);
+  void create(const std::string& name, FilterId request, const FilterSpec& spec,
+              const HashSpec& hash, Instant deadline, Callback<BindingPtr> done);
   // These do nothing unless the name is still bound to `id`.
   void clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
   void drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);

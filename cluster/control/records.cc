@@ -184,7 +184,8 @@ Binding decode_binding(std::string_view bytes) {
   return decode_record<wire::Binding>(bytes, [](wire::Binding::Reader in) {
     Binding binding{.name = wire::to_string(in.getName()),
                     .id = FilterId{in.getId()},
-                    .plan = wire::read(in.getPlan()), .hashing = wire::read(in.getHashing()),
+                    .plan = wire::read(in.getPlan()),
+                    .hashing = wire::read(in.getHashing()),
                     .pending = in.getPending(),
                     .retiring = wire::unpack<FilterId>(in.getRetiring()),
                     .lost_partitions = in.getLostPartitions()};

@@ -2,10 +2,9 @@
 
 // Inlined, a short key costs little more than the call would.
 #define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <murmurhash.h>
 #include <sodium/crypto_shorthash_siphash24.h>
+#include <xxhash.h>
 
 #include <array>
 #include <cassert>
@@ -19,15 +18,17 @@ constexpr std::size_t kMostNameBytes = 128;
 
 Digest murmur3(std::string_view key, std::uint64_t seed) {
   std::array<std::uint64_t, 2> halves{};
-  lmmh_x64_128(key.data(), static_cast<unsigned>(key.size()), static_cast<std::uint32_t>(seed), halves.data());
+  lmmh_x64_128(key.data(), static_cast<unsigned>(key.size()), static_cast<std::uint32_t>(seed),
+               halves.data());
   return halves[0];
 }
 
 Digest siphash(std::string_view key, std::uint64_t seed) {
   const std::array<std::uint64_t, 2> secret{seed, 0};
   Digest digest = 0;
-  crypto_shorthash_siphash24(reinterpret_cast<unsigned char*>(&digest), reinterpret_cast<const unsigned char*>(key.data()),
-                             key.size(), reinterpret_cast<const unsigned char*>(secret.data()));
+  crypto_shorthash_siphash24(reinterpret_cast<unsigned char*>(&digest),
+                             reinterpret_cast<const unsigned char*>(key.data()), key.size(),
+                             reinterpret_cast<const unsigned char*>(secret.data()));
   return digest;
 }
 
@@ -41,7 +42,8 @@ Digest siphash(std::string_view key, std::uint64_t seed) {
   }
 }
 
-void hash_keys(std::span<const std::string_view> keys, const Hashing& hashing, std::span<Digest> digests) {
+void hash_keys(std::span<const std::string_view> keys, const Hashing& hashing,
+               std::span<Digest> digests) {
   if (hashing.function == HashFunction::kXxh3) return hash_keys(keys, hashing.seed, digests);
   if (hashing.function >= HashFunction::kCustom) throw needs_custom_hash(hashing);
   const auto hash = hashing.function == HashFunction::kMurmur3 ? murmur3 : siphash;

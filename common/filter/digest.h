@@ -19,6 +19,11 @@ void hash_keys(std::span<const std::string_view> keys, std::uint64_t seed,
 // The same by any function. Throws needs_custom_hash() for a custom one.
 void hash_keys(std::span<const std::string_view> keys, const Hashing& hashing,
                std::span<Digest> digests);
+inline Digest hash_key(std::string_view key, const Hashing& hashing) {
+  Digest digest = 0;
+  hash_keys({&key, 1}, hashing, {&digest, 1});
+  return digest;
+}
 // A custom function's value is hashed once more, since its high bits may be all alike.
 Digest digest_of_custom_hash(std::uint64_t value, std::uint64_t seed);
 Error needs_custom_hash(const Hashing& hashing);

@@ -40,19 +40,22 @@ bool is_explicit(const FilterSpec& spec) { return spec.bits != 0 || spec.hashes 
 
 void check_explicit_shape(const FilterSpec& spec) {
   if (spec.capacity != 0 || spec.error_rate != 0) {
-    throw Error(ErrorCode::kInvalid, "give either bits and hashes, or a capacity and an error rate");
+    throw Error(ErrorCode::kInvalid,
+                "give either bits and hashes, or a capacity and an error rate");
   }
   constexpr std::uint64_t kMostBits = kMaxLayerLines / 2 * kLineBits;
   if (spec.bits == 0 || spec.bits > kMostBits) {
     throw Error(ErrorCode::kInvalid, "the bits must be from 1 to " + format_count(kMostBits));
   }
   if (spec.hashes == 0 || spec.hashes > kMaxLinesPerKey) {
-    throw Error(ErrorCode::kInvalid, fmt::format("the hashes must be from 1 to {}", kMaxLinesPerKey));
+    throw Error(ErrorCode::kInvalid,
+                fmt::format("the hashes must be from 1 to {}", kMaxLinesPerKey));
   }
 }
 
 void check_spec(const FilterSpec& spec) {
-  is_explicit(spec) ? check_explicit_shape(spec) : check_capacity_and_rate(spec.capacity, spec.error_rate);
+  is_explicit(spec) ? check_explicit_shape(spec)
+                    : check_capacity_and_rate(spec.capacity, spec.error_rate);
   if (spec.layout > Layout::kClassic) throw Error(ErrorCode::kInvalid, "unknown layout");
   if (spec.expansion > kMaxExpansion) {
     throw Error(ErrorCode::kInvalid, fmt::format("the expansion must be at most {}, not {}",
@@ -189,7 +192,8 @@ FilterPlan plan_filter(const FilterSpec& spec) {
   check_spec(spec);
   FilterPlan plan{.spec = normalised(spec)};
   if (spec.partitions == 0) {
-    const std::uint64_t bits = is_explicit(spec) ? spec.bits : textbook_size(spec.capacity, spec.error_rate).bits;
+    const std::uint64_t bits =
+        is_explicit(spec) ? spec.bits : textbook_size(spec.capacity, spec.error_rate).bits;
     plan.spec.partitions = static_cast<std::uint32_t>(
         std::clamp<std::uint64_t>(bits / kPartitionBits, 1, kMaxPartitions));
   }

@@ -40,7 +40,8 @@ struct FilterPlan {
   friend bool operator==(const FilterPlan&, const FilterPlan&) = default;
 };
 
-// The spec as its plan will have it, but for the partitions: an explicit shape is classic and fixed.
+// The spec as its plan will have it, but for the partitions: an explicit shape is classic and
+// fixed.
 FilterSpec normalised(FilterSpec spec);
 
 // Throws kInvalid, naming the cause, for a spec that is out of range or cannot be met.

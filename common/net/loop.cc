@@ -102,7 +102,9 @@ void Loop::stop(const Task& teardown) {
   state_->thread.join();
 }
 
-bool Loop::is_this_thread() const { return state_->context.get_executor().running_in_this_thread(); }
+bool Loop::is_this_thread() const {
+  return state_->context.get_executor().running_in_this_thread();
+}
 
 asio::io_context& Loop::context() { return state_->context; }
 

@@ -8,11 +8,7 @@ std::string_view bytes_of(const HeldFilter& filter, PageId page) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-std::uint64_t hash_page(std::string_view bytes) {
-  Digest hash = 0;
-  hash_keys({&bytes, 1}, 0, {&hash, 1});
-  return hash;
-}
+std::uint64_t hash_page(std::string_view bytes) { return hash_key(bytes, {}); }
 
 bool has_page(const PartitionedFilter& bits, PageId page) {
   return page.partition < bits.plan().spec.partitions && page.layer < bits.layers(page.partition) &&

@@ -79,14 +79,16 @@ void Dispatcher::flush() {
 
 // Either the caller's view of the filter is stale, or the directory's is.
 void Dispatcher::refuse_hashing(const JobPtr& job) {
-  names_.find_fresh(job->batch.name, job->batch.deadline, [=, this](const Result<BindingPtr>& found) {
-    if (!found.ok()) return finish(*job, found.error());
-    if ((*found)->hashing != job->batch.hashing) {
-      return finish(*job, Error(ErrorCode::kStale, "the filter has been replaced by one that hashes otherwise"));
-    }
-    job->binding = *found;
-    enqueue(job);
-  });
+  names_.find_fresh(
+      job->batch.name, job->batch.deadline, [=, this](const Result<BindingPtr>& found) {
+        if (!found.ok()) return finish(*job, found.error());
+        if ((*found)->hashing != job->batch.hashing) {
+          return finish(*job, Error(ErrorCode::kStale,
+                                    "the filter has been replaced by one that hashes otherwise"));
+        }
+        job->binding = *found;
+        enqueue(job);
+      });
 }
 
 void Dispatcher::split(const JobPtr& job) {

@@ -90,9 +90,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
       submit_run();
       const BindingPtr binding =
           found_ ? std::exchange(found_, nullptr) : router_.names.cached(command_[1]);
-      if (!binding || binding->hashing.function == HashFunction::kCustom) return find_filter(spec, binding);
+      if (!binding || binding->hashing.function == HashFunction::kCustom)
+        return find_filter(spec, binding);
       operation_ = spec.operation;
-      filling_ = Batch{operation_, binding->name, binding->hashing, {}, deadline(), default_for(spec)};
+      filling_ =
+          Batch{operation_, binding->name, binding->hashing, {}, deadline(), default_for(spec)};
       runs_.emplace_back();
     }
     const Command keys = std::exchange(command_, {}).subspan(2);
@@ -111,9 +113,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     busy_ = true;
     const auto found = [&spec](Connection& self, const Result<BindingPtr>& binding) {
       self.busy_ = false;
-      if (binding.ok() && (*binding)->hashing.function != HashFunction::kCustom) return void(self.found_ = *binding);
+      if (binding.ok() && (*binding)->hashing.function != HashFunction::kCustom)
+        return void(self.found_ = *binding);
       const std::vector failed(std::exchange(self.command_, {}).size() - 2, Answer::kFailed);
-      Reply(self.output_).answers(failed, binding.ok() ? needs_custom_hash((*binding)->hashing) : binding.error(), spec.shape);
+      Reply(self.output_)
+          .answers(failed, binding.ok() ? needs_custom_hash((*binding)->hashing) : binding.error(),
+                   spec.shape);
     };
     router_.names.find(std::string(command_[1]), default_for(spec), deadline(), resume(found));
     return true;

@@ -17,7 +17,8 @@ class RouterService final : public wire::Router::Server {
   kj::Promise<void> create(CreateContext context) override {
     const auto start = [this](auto params, Instant deadline, auto done) {
       router_.names.create(wire::to_string(params.getName()), FilterId{params.getId()},
-                           wire::read(params.getSpec()), deadline, done, wire::read(params.getHash()));
+                           wire::read(params.getSpec()), deadline, done,
+                           wire::read(params.getHash()));
     };
     return answer<BindingPtr>(context, start, kWriteRef);
   }
@@ -39,8 +40,9 @@ class RouterService final : public wire::Router::Server {
 
   kj::Promise<void> info(InfoContext context) override {
     const auto start = [this](auto params, Instant deadline, auto done) {
-      router_.inspector.describe(wire::to_string(params.getName()), params.getWithEstimates() ? StatsDepth::kBits : StatsDepth::kCounters, deadline,
-                                 done);
+      router_.inspector.describe(
+          wire::to_string(params.getName()),
+          params.getWithEstimates() ? StatsDepth::kBits : StatsDepth::kCounters, deadline, done);
     };
     return answer<FilterInfo>(
         context, start, [](auto out, const auto& info) { wire::write(out.initInfo(), info); });
@@ -143,9 +145,10 @@ class RouterService final : public wire::Router::Server {
 
   kj::Promise<void> submit(AddContext context, Operation operation) {
     const auto start = [&](wire::Keys::Reader params, Instant deadline, Callback<Answers> done) {
-      router_.keys.submit({operation, wire::to_string(params.getName()), wire::read(params.getHashing()),
-                           wire::unpack<Digest>(params.getDigests()), deadline},
-                          std::move(done));
+      router_.keys.submit(
+          {operation, wire::to_string(params.getName()), wire::read(params.getHashing()),
+           wire::unpack<Digest>(params.getDigests()), deadline},
+          std::move(done));
     };
     return answer<Answers>(context, start,
                            [](auto out, const Answers& answers) { wire::write(out, answers); });

@@ -2,10 +2,10 @@
 
 #include <fstream>
 
+#include "common/base/numbers.h"
 #include "tests/support/scratch_dir.h"
 #include "tools/cli/answer_lines.h"
 #include "tools/cli/key_stream.h"
-#include "common/base/numbers.h"
 #include "tools/cli/progress.h"
 
 namespace bloomgrid::tools {

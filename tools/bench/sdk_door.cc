@@ -1,9 +1,9 @@
 #include <bloomgrid/client.h>
 
-#include <algorithm>
 #include <deque>
 
 #include "tools/bench/door.h"
+#include "tools/bench/sdk_keys.h"
 
 namespace bloomgrid::bench {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 class SdkDoor final : public Door {
  public:
   SdkDoor(const std::vector<std::string>& servers, const Traffic& traffic)
-      : key_bytes_(traffic.key_bytes), writer_(traffic.key_bytes) {
+      : keys_(traffic.key_bytes) {
     for (std::uint32_t i = 0; i < traffic.connections; ++i) {
       clients_.emplace_back(ClientOptions{.servers = servers, .timeout = traffic.timeout});
     }
@@ -31,7 +31,7 @@ class SdkDoor final : public Door {
     }
     const Filter& filter = filters_[connection];
     for (const Request& request : requests) {
-      const std::span keys = render(request);
+      const std::span keys = keys_.render(request);
       in_flight_.push_back({connection, request.operation == Operation::kAdd
                                             ? filter.add_batch(keys)
                                             : filter.contains_batch(keys)});
@@ -43,12 +43,7 @@ class SdkDoor final : public Door {
   Arrival receive() override {
     Call call = std::move(in_flight_.front());
     in_flight_.pop_front();
-    const Answers answers = call.answers.get();
-    if (answers.error) throw Error(*answers.error);
-    answers_.resize(answers.keys.size());
-    std::ranges::transform(answers.keys, answers_.begin(), [](Answer answer) {
-      return answer != Answer::kAbsent && answer != Answer::kSeen;
-    });
+    write_flags(call.answers.get(), answers_);
     return {call.connection, answers_};
   }
 
@@ -58,22 +53,7 @@ class SdkDoor final : public Door {
     std::future<Answers> answers;
   };
 
-  std::span<const std::string_view> render(Request request) {
-    if (keys_.size() < request.count) {
-      text_.assign(request.count * key_bytes_, kKeyPadding);
-      keys_.clear();
-      for (std::size_t at = 0; at < text_.size(); at += key_bytes_) {
-        keys_.emplace_back(&text_[at], key_bytes_);
-      }
-    }
-    write_keys(request, writer_, text_.data(), key_bytes_);
-    return std::span(keys_).first(request.count);
-  }
-
-  std::size_t key_bytes_;
-  KeyWriter writer_;
-  std::string text_;
-  std::vector<std::string_view> keys_;  // into text_
+  SdkKeys keys_;
   std::string name_;
   std::vector<Client> clients_;  // by connection
   std::vector<Filter> filters_;  // likewise

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <memory>
 
+#include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "tools/bench/benchmark.h"
 #include "tools/bench/kernel_bench.h"
@@ -11,7 +12,6 @@
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/json.h"
-#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 #include "tools/cli/spec_flags.h"
 
@@ -22,6 +22,7 @@ struct BenchOptions {
   bench::Benchmark benchmark;
   ClientSettings client;
   bool kernel = false;
+  bool coroutines = false;
   std::optional<std::string> resp;
 };
 
@@ -120,8 +121,9 @@ void bench_server(BenchOptions options) {
   const ClientOptions& connection = options.client.connection;
   bench::Traffic& traffic = options.benchmark.traffic;
   traffic.timeout = connection.timeout;
-  const auto door = options.resp ? bench::open_resp_door(*options.resp, traffic)
-                                 : bench::open_sdk_door(connection.servers, traffic);
+  const auto door = options.resp         ? bench::open_resp_door(*options.resp, traffic)
+                    : options.coroutines ? bench::open_coroutine_door(connection.servers, traffic)
+                                         : bench::open_sdk_door(connection.servers, traffic);
   catch_interrupts();
   const bench::Report report = bench::run(options.benchmark, *door, interrupted);
   options.client.json ? print_json(options, report) : print_text(options, report);
@@ -135,6 +137,9 @@ void run_bench(const BenchOptions& options) {
   if (options.resp && options.benchmark.spec.layout != Layout::kBalanced) {
     throw Error(ErrorCode::kInvalid, "--layout cannot be given with --resp: BF.RESERVE has none");
   }
+  if (options.coroutines && (options.kernel || options.resp)) {
+    throw Error(ErrorCode::kInvalid, "--coroutines goes through the SDK, not --kernel or --resp");
+  }
   bench::validate(options.benchmark);
   options.kernel ? bench_kernel(options) : bench_server(options);
 }
@@ -146,6 +151,8 @@ Flags bench_flags(BenchOptions& options) {
       toggle("--kernel", "Time the filter in this process, with no server", options.kernel),
       option("--resp", "HOST:PORT", "Time a server's BF.* commands: Bloomgrid's or any other's",
              options.resp),
+      toggle("--coroutines", "Each connection is a coroutine, and all share one SDK handle",
+             options.coroutines),
       option("--capacity", "N", "Of the filter (default 10M)", spec.capacity, parse_count),
       option("--error-rate", "P", "Of the filter (default 0.2%)", spec.error_rate, parse_rate),
       option("--layout", "LAYOUT", "balanced (default), fast or classic", spec.layout,

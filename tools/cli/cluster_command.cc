@@ -2,11 +2,11 @@
 
 #include <memory>
 
+#include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/json.h"
-#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 
 namespace bloomgrid::tools {

@@ -37,7 +37,9 @@ boost::json::object info_json(const FilterInfo& info) {
   json.insert({{"bits", info.bits},
                {"bytes", info.bits / 8},
                {"hashes", info.hashes},
-               {"hash", hash_name(info.hashing.function)}, {"seed", std::to_string(info.hashing.seed)}, {"layers", info.layers},
+               {"hash", hash_name(info.hashing.function)},
+               {"seed", std::to_string(info.hashing.seed)},
+               {"layers", info.layers},
                {"lost_partitions", info.lost_partitions},
                {"current_capacity", info.current_capacity},
                {"inserted", info.inserted}});
@@ -51,7 +53,9 @@ boost::json::object info_json(const FilterInfo& info) {
 }
 
 // A filter of an explicit shape has no capacity or rate.
-std::string if_promised(const FilterInfo& info, const std::string& text) { return info.spec.bits == 0 ? text : "-"; }
+std::string if_promised(const FilterInfo& info, const std::string& text) {
+  return info.spec.bits == 0 ? text : "-";
+}
 
 // Quoted only if it holds something that a terminal should not be sent.
 std::string shown_name(const std::string& name) {
@@ -62,15 +66,17 @@ std::string shown_name(const std::string& name) {
 Initialised make_filter(const CreateOptions& options) {
   check_sizing(options.spec);
   const Client client(options.client.connection);
-  if (options.if_not_exists) return client.filter(options.name).try_init(options.spec, options.hash);
+  if (options.if_not_exists)
+    return client.filter(options.name).try_init(options.spec, options.hash);
   return {true, true, client.create(options.name, options.spec, options.hash).counters()};
 }
 
 void create(const CreateOptions& options) {
   const auto [created, matches, info] = make_filter(options);
   if (!matches) {
-    tell(fmt::format("warning: {} exists with other parameters, and is unchanged: it is for {}, with {}",
- quote(info.name), describe(info.spec), hash_name(info.hashing.function)));
+    tell(fmt::format(
+        "warning: {} exists with other parameters, and is unchanged: it is for {}, with {}",
+        quote(info.name), describe(info.spec), hash_name(info.hashing.function)));
   }
   if (options.client.json) {
     boost::json::object json = info_json(info);
@@ -96,7 +102,8 @@ void show_info(const NamedOptions& options) {
       {"memory", format_bytes(info.bits / 8)},
       {"bits", format_count(info.bits)},
       {"hashes", format_count(info.hashes)},
-      {"hash function", info.hashing.name.empty() ? std::string(hash_name(info.hashing.function)) : quote(info.hashing.name)},
+      {"hash function", info.hashing.name.empty() ? std::string(hash_name(info.hashing.function))
+                                                  : quote(info.hashing.name)},
       {"partitions", format_count(info.spec.partitions)},
       {"layers", format_count(info.layers)},
       {"inserted", format_count(info.inserted)},
@@ -120,9 +127,10 @@ void list(const ClientSettings& settings) {
   // The name comes last, where its length cannot disturb the columns.
   Table table = {{"INSERTED", "CAPACITY", "ERROR RATE", "MEMORY", "LAYERS", "NAME"}};
   for (const FilterInfo& info : filters) {
-    table.push_back({format_count(info.inserted), format_count(info.spec.capacity),
-                     format_percent(info.spec.error_rate), format_bytes(info.bits / 8),
-                     format_count(info.layers), shown_name(info.name)});
+    table.push_back(
+        {format_count(info.inserted), if_promised(info, format_count(info.spec.capacity)),
+         if_promised(info, format_percent(info.spec.error_rate)), format_bytes(info.bits / 8),
+         format_count(info.layers), shown_name(info.name)});
   }
   print_table(table);
 }
@@ -165,7 +173,9 @@ Command create_command() {
 
 'bloomgrid plan' takes the same sizes, and shows the cost first.)",
           .flags = join({{filter_name_flag(options->name)},
-                         spec_flags(options->spec, Sized::kByRateOrShape), shape_flags(options->spec), hash_flags(options->hash),
+                         spec_flags(options->spec, Sized::kByRateOrShape),
+                         shape_flags(options->spec),
+                         hash_flags(options->hash),
                          {toggle("--if-not-exists", "Leave a filter of that name as it is",
                                  options->if_not_exists)},
                          client_flags(options->client)}),

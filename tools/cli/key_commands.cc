@@ -63,7 +63,7 @@ class Tally {
   std::uint64_t keys_ = 0;
 };
 
-using BatchCall = std::future<Answers> (Filter::*)(Keys) const;
+using BatchCall = std::future<Answers> (Filter::*)(KeyList) const;
 
 // Opens the input and then the filter, and streams the one to the other.
 StreamOutcome transfer(const KeyOptions& options, BatchCall call, bool prints_keys,

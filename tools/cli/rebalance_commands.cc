@@ -4,12 +4,12 @@
 #include <memory>
 #include <thread>
 
+#include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/confirm.h"
 #include "tools/cli/json.h"
-#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 

@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "cluster/control/etcd_store.h"
+#include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "tools/cli/commands.h"
-#include "common/base/numbers.h"
 #include "tools/server/cluster_processes.h"
 
 namespace bloomgrid::tools {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "common/filter/plan.h"
-#include "common/base/numbers.h"
 #include "tools/cli/output.h"
 
 namespace bloomgrid::tools {
@@ -27,11 +27,13 @@ Flags spec_flags(FilterSpec& spec, Sized sized) {
     if (spec.expansion == 0) throw Error(ErrorCode::kInvalid, "cannot be given with --no-grow");
     return parse_bounded<std::uint32_t, 1, kMaxExpansion>(text);
   };
-  const auto sizing = [&](Flag flag) { return sized == Sized::kByRate ? required(std::move(flag)) : flag; };
+  const auto sizing = [&](Flag flag) {
+    return sized == Sized::kByRate ? required(std::move(flag)) : flag;
+  };
   return {sizing(option("--capacity", "N", "Keys that fit before the filter grows, such as 1.4e9",
-                          spec.capacity, parse_bounded<std::uint64_t, 1>)),
+                        spec.capacity, parse_bounded<std::uint64_t, 1>)),
           sizing(option("--error-rate", "P", "Highest false positive rate, such as 0.002 or 0.2%",
-                          spec.error_rate, parse_rate)),
+                        spec.error_rate, parse_rate)),
           option("--layout", "LAYOUT",
                  "balanced (default), fast (more memory) or classic (least memory, slowest)",
                  spec.layout, parse_layout),
@@ -44,8 +46,11 @@ Flags spec_flags(FilterSpec& spec, Sized sized) {
 }
 
 Flags shape_flags(FilterSpec& spec) {
-  return {option("--bits", "M", "With --hashes, in place of a capacity and a rate: a fixed classic filter", spec.bits, parse_bounded<std::uint64_t, 1>),
-          option("--hashes", "K", "Bits that each key sets in it", spec.hashes, parse_bounded<std::uint32_t, 1>)};
+  return {option("--bits", "M",
+                 "With --hashes, in place of a capacity and a rate: a fixed classic filter",
+                 spec.bits, parse_bounded<std::uint64_t, 1>),
+          option("--hashes", "K", "Bits that each key sets in it", spec.hashes,
+                 parse_bounded<std::uint32_t, 1>)};
 }
 
 void check_sizing(const FilterSpec& spec) {
@@ -55,7 +60,8 @@ void check_sizing(const FilterSpec& spec) {
     if (spec.error_rate == 0) refuse("--error-rate is required");
   } else if (spec.bits == 0 || spec.hashes == 0) {
     refuse("--bits and --hashes go together");
-  } else if (spec.layout == Layout::kFast || (spec.expansion != 0 && spec.expansion != FilterSpec().expansion)) {
+  } else if (spec.layout == Layout::kFast ||
+             (spec.expansion != 0 && spec.expansion != FilterSpec().expansion)) {
     refuse("--bits makes a classic filter that never grows");
   }
 }
@@ -68,12 +74,17 @@ Flags hash_flags(HashSpec& hash) {
     }
     return static_cast<HashFunction>(found - kHashNames.begin());
   };
-  return {option("--hash", "FUNCTION", "xxh3 (default), murmur3, siphash, or custom for the SDK's users only", hash.function, parse_function),
+  return {option("--hash", "FUNCTION",
+                 "xxh3 (default), murmur3, siphash, or custom for the SDK's users only",
+                 hash.function, parse_function),
           option("--hash-name", "NAME", "What programs call the custom function", hash.name),
-          option("--seed", "N", "For the hash function (default: the cluster's, which is random)", hash.seed, parse_count)};
+          option("--seed", "N", "For the hash function (default: the cluster's, which is random)",
+                 hash.seed, parse_count)};
 }
 
-std::string_view hash_name(HashFunction function) { return kHashNames.at(static_cast<std::size_t>(function)); }
+std::string_view hash_name(HashFunction function) {
+  return kHashNames.at(static_cast<std::size_t>(function));
+}
 
 Layout parse_layout(std::string_view name) {
   const auto* found = std::ranges::find(kLayoutNames, name);
@@ -89,7 +100,8 @@ std::string_view layout_name(Layout layout) {
 
 std::string describe(const FilterSpec& spec) {
   if (spec.bits != 0) {
-    return fmt::format("{} with {} for each key (no rate promised, {})", count_of(spec.bits, "bit"), spec.hashes, count_of(spec.partitions, "partition"));
+    return fmt::format("{} with {} for each key (no rate promised, {})", count_of(spec.bits, "bit"),
+                       spec.hashes, count_of(spec.partitions, "partition"));
   }
   return fmt::format(
       "{} at {} ({} layout, {}, {})", count_of(spec.capacity, "key"),

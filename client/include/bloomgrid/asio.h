@@ -22,12 +22,13 @@ auto posting_to(Handler handler) {
     Handler handler;
   };
   auto work = boost::asio::make_work_guard(handler);
-  return [waiting = std::make_shared<Waiting>(Waiting{std::move(work), std::move(handler)})](auto... result) {
+  return [waiting = std::make_shared<Waiting>(Waiting{std::move(work), std::move(handler)})](
+             auto... result) {
     Waiting taken = std::move(*waiting);
-    boost::asio::post(taken.work.get_executor(),
-                      [handler = std::move(taken.handler), ... result = std::move(result)]() mutable {
-                        std::move(handler)(std::move(result)...);
-                      });
+    boost::asio::post(taken.work.get_executor(), [handler = std::move(taken.handler),
+                                                  ... result = std::move(result)]() mutable {
+      std::move(handler)(std::move(result)...);
+    });
   };
 }
 
@@ -52,7 +53,8 @@ auto async_batch(const Filter& filter, KeyList keys, Token&& token, Start start)
   const auto initiate = [start](auto handler, const Filter& on, KeyList list) {
     start(on, std::move(list), posting_to(std::move(handler)));
   };
-  return boost::asio::async_initiate<Token, void(Answers)>(initiate, token, filter, std::move(keys));
+  return boost::asio::async_initiate<Token, void(Answers)>(initiate, token, filter,
+                                                           std::move(keys));
 }
 
 }  // namespace detail
@@ -60,28 +62,34 @@ auto async_batch(const Filter& filter, KeyList keys, Token&& token, Start start)
 // Completes with (std::exception_ptr, Added).
 template <typename Token>
 auto async_add(const Filter& filter, const Key& key, Token&& token) {
-  return detail::async_key<Added>(filter, key, std::forward<Token>(token),
-                                  [](const Filter& on, auto& bytes, auto done) { on.add(bytes, std::move(done)); });
+  return detail::async_key<Added>(
+      filter, key, std::forward<Token>(token),
+      [](const Filter& on, auto& bytes, auto done) { on.add(bytes, std::move(done)); });
 }
 
 // Completes with (std::exception_ptr, bool). Beside a failure the value is true, never "absent".
 template <typename Token>
 auto async_contains(const Filter& filter, const Key& key, Token&& token) {
-  return detail::async_key<bool>(filter, key, std::forward<Token>(token),
-                                 [](const Filter& on, auto& bytes, auto done) { on.contains(bytes, std::move(done)); });
+  return detail::async_key<bool>(
+      filter, key, std::forward<Token>(token),
+      [](const Filter& on, auto& bytes, auto done) { on.contains(bytes, std::move(done)); });
 }
 
 // These complete with (Answers).
 template <typename Token>
 auto async_add_batch(const Filter& filter, KeyList keys, Token&& token) {
   return detail::async_batch(filter, std::move(keys), std::forward<Token>(token),
-                             [](const Filter& on, KeyList list, auto done) { on.add_batch(std::move(list), std::move(done)); });
+                             [](const Filter& on, KeyList list, auto done) {
+                               on.add_batch(std::move(list), std::move(done));
+                             });
 }
 
 template <typename Token>
 auto async_contains_batch(const Filter& filter, KeyList keys, Token&& token) {
   return detail::async_batch(filter, std::move(keys), std::forward<Token>(token),
-                             [](const Filter& on, KeyList list, auto done) { on.contains_batch(std::move(list), std::move(done)); });
+                             [](const Filter& on, KeyList list, auto done) {
+                               on.contains_batch(std::move(list), std::move(done));
+                             });
 }
 
 }  // namespace bloomgrid

@@ -12,7 +12,7 @@ namespace bloomgrid {
 class BulkLoader {
  public:
   struct Totals {
-    std::uint64_t keys = 0;  // that are durable
+    std::uint64_t keys = 0;   // that are durable
     std::uint64_t added = 0;  // of those, the ones that were new
   };
 

@@ -25,20 +25,22 @@ concept KeyInteger = std::integral<T> && !std::same_as<T, bool> && !std::same_as
 class Key {
  public:
   template <typename T>
-    requires std::convertible_to<const T&, std::string_view> && (!requires(const T& it) { bloomgrid_key(it); })
-  Key(const T& text) : bytes_(text) {}
+  requires std::convertible_to<const T&, std::string_view> &&
+      (!requires(const T& it) { bloomgrid_key(it); })Key(const T& text)
+      : bytes_(text) {}
 
   template <typename T>
-    requires std::convertible_to<const T&, std::span<const std::byte>> ||
-             (std::convertible_to<const T&, std::span<const unsigned char>> &&
-              !std::convertible_to<const T&, std::string_view>)
-  Key(const T& bytes) : bytes_(reinterpret_cast<const char*>(std::data(bytes)), std::size(bytes)) {}
+  requires std::convertible_to<const T&, std::span<const std::byte>> ||
+      (std::convertible_to<const T&, std::span<const unsigned char>> &&
+       !std::convertible_to<const T&, std::string_view>)Key(const T& bytes)
+      : bytes_(reinterpret_cast<const char*>(std::data(bytes)), std::size(bytes)) {}
 
   template <KeyInteger T>
-  Key(T number) : bytes_(digits_.data(), std::to_chars(digits_.begin(), digits_.end(), number).ptr) {}
+  Key(T number)
+      : bytes_(digits_.data(), std::to_chars(digits_.begin(), digits_.end(), number).ptr) {}
 
   template <typename T>
-    requires requires(const T& it) { bloomgrid_key(it); }
+  requires requires(const T& it) { bloomgrid_key(it); }
   Key(const T& value) : owned_(Key(bloomgrid_key(value)).bytes()), bytes_(owned_) {}
 
   Key(const Key&) = delete;

@@ -3,17 +3,13 @@
 #include <gtest/gtest.h>
 
 #include "cluster/model/next_step.h"
+#include "tests/support/hex.h"
 #include "tests/support/keys.h"
 
 namespace bloomgrid::cluster {
 namespace {
 
-std::string hex(std::string_view bytes) {
-  std::string text;
-  for (const unsigned char byte : bytes)
-    text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-  return text;
-}
+using test::hex;
 
 SlotMap small_map() {
   const std::vector<Registration> nodes = {{NodeId{7}, "a:1", "east"}, {NodeId{9}, "b:2", "", 3}};
@@ -42,10 +38,11 @@ TEST(Records, ANodesRolesKeepTheirStoredForm) {
 
 TEST(Records, ABindingKeepsItsStoredForm) {
   const FilterPlan plan{{.capacity = 10, .error_rate = 0.25, .partitions = 1}, {1, 10, 1, 2}};
-  const Binding binding{std::string("a\0b", 3), FilterId{3}, plan, {.seed = 4}, true, {FilterId{1027}}};
+  const Binding binding{std::string("a\0b", 3), FilterId{3}, plan, {.seed = 4}, true,
+                        {FilterId{1027}}};
   EXPECT_EQ(hex(encode(binding)),
-            "01101250030301030104010111091a410802112942056162110404111003010ac0d03f100201010101010a"
-            "050102030304");
+            "01101650020401030101110d1a410c0251300201113942056162110405111403010ac0d03f100201010000"
+            "0101010a05010200000104110102030304");
   EXPECT_EQ(encode(decode_binding(encode(binding))), encode(binding));
 }
 

@@ -31,7 +31,7 @@ class Recovering : public testing::Test {
 
   static Binding filter(std::uint64_t id, bool pending = false, std::vector<FilterId> old = {}) {
     const FilterPlan plan = plan_filter({.capacity = 100, .error_rate = 0.01});
-    return {"name", FilterId{id}, plan, 7, pending, std::move(old)};
+    return {"name", FilterId{id}, plan, {.seed = 7}, pending, std::move(old)};
   }
 
   void hold(const Binding& binding, const std::vector<NodeId>& nodes = {kA, kB, kC}) {

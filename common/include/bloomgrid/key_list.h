@@ -17,8 +17,8 @@ class KeyList {
     for (const Key& key : keys) push_back(key);
   }
   template <std::ranges::input_range Range>
-    requires std::constructible_from<Key, std::ranges::range_reference_t<const Range>>
-  KeyList(const Range& keys) {
+  requires std::constructible_from<Key, std::ranges::range_reference_t<const Range>> KeyList(
+      const Range& keys) {
     if constexpr (std::ranges::sized_range<const Range>) ends_.reserve(std::ranges::size(keys));
     for (const auto& key : keys) push_back(key);
   }

@@ -1,0 +1,235 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <vector>
+
+#include "common/embedded/kinds.h"
+#include "common/filter/kernel.h"
+#include "common/filter/partitioned_filter.h"
+
+namespace bloomgrid {
+namespace embedded {
+namespace {
+
+// One for the process, so that small filters share pages. Each filter keeps it alive.
+std::shared_ptr<Arena> shared_arena() {
+  static const auto arena = std::make_shared<Arena>(std::uint64_t{1} << 46);
+  return arena;
+}
+
+// The first page of each layer that `filter` has.
+std::vector<PageId> layers_of(const PartitionedFilter& filter) {
+  std::vector<PageId> layers;
+  for (std::uint32_t partition = 0; partition < filter.plan().spec.partitions; ++partition) {
+    for (std::uint32_t layer = 0; layer < filter.layers(partition); ++layer)
+      layers.push_back({partition, layer});
+  }
+  return layers;
+}
+
+bool is_blank(std::span<const std::byte> page) {
+  return std::ranges::all_of(page, [](std::byte byte) { return byte == std::byte{}; });
+}
+
+// Bits on the cluster's kernel, in the cluster's positions.
+class PlannedBits final : public detail::FilterBits {
+ public:
+  PlannedBits(const FilterPlan& plan, Hashing hashing)
+      : hashing_(std::move(hashing)), filter_(plan, *arena_) {
+    reset();
+  }
+
+  [[nodiscard]] const Hashing* hashing() const override { return &hashing_; }
+
+  std::size_t add(std::span<const Digest> keys) override {
+    const std::span marks = std::span(marks_).first(keys.size());
+    filter_.add(keys, marks);
+    if (const auto refused = std::ranges::find_if_not(marks, &Mark::is_stored);
+        refused != marks.end()) {
+      throw *refused == Mark::full()
+          ? Error(ErrorCode::kFull, "the filter is full, and may not grow")
+          : Error(ErrorCode::kNoMemory, "there is no memory for the filter to grow");
+    }
+    return std::ranges::count_if(marks, &Mark::is_new);
+  }
+
+  void test(std::span<const Digest> keys, std::span<bool> found) const override {
+    std::array<Answer, kernel::kMaxKeys> answers;
+    filter_.lookup(keys, std::span(answers).first(keys.size()));
+    for (std::size_t i = 0; i < keys.size(); ++i) found[i] = answers[i] != Answer::kAbsent;
+  }
+
+  void clear() override { reset(); }
+
+  void unite(const FilterBits& other) override {
+    const auto* like = dynamic_cast<const PlannedBits*>(&other);
+    if (like == nullptr || like->filter_.plan() != filter_.plan() || like->hashing_ != hashing_)
+      throw unlike_filters();
+    const PartitionedFilter& theirs = like->filter_;
+    const std::vector<PageId> layers = layers_of(theirs);
+    std::vector<std::uint64_t> counts;
+    for (const PageId layer : layers) {
+      counts.push_back(count_in_union(theirs, layer));
+      if (counts.back() > theirs.shape(layer.layer).key_limit) {
+        throw Error(ErrorCode::kFull, "the union would hold too many keys for the error rate");
+      }
+    }
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      PageId page = layers[i];
+      filter_.open(page.partition, page.layer + 1);
+      filter_.raise_count(page.partition, page.layer, counts[i]);
+      for (; page.index < page_count(theirs.shape(page.layer)); ++page.index)
+        merge(page, theirs.page(page));
+    }
+  }
+
+  void save(std::ostream& output) const override {
+    FileWriter file(output, FileKind::kPlanned);
+    const auto& [spec, shape] = filter_.plan();
+    const auto words = [&](auto... values) {
+      (file.word(static_cast<std::uint64_t>(values)), ...);
+    };
+    words(spec.capacity, std::bit_cast<std::uint64_t>(spec.error_rate), spec.layout, spec.expansion,
+          spec.partitions, spec.bits, spec.hashes);
+    words(shape.lines, shape.key_limit, shape.lines_per_key, shape.bits_per_line);
+    words(hashing_.function, hashing_.seed, hashing_.name.size());
+    file.bytes(std::as_bytes(std::span(hashing_.name)));
+    for (std::uint32_t partition = 0; partition < spec.partitions; ++partition)
+      words(filter_.layers(partition));
+    file.finish();
+    for (PageId page : layers_of(filter_)) {
+      words(filter_.count(page.partition, page.layer));
+      for (; page.index < page_count(filter_.shape(page.layer)); ++page.index) {
+        const bool blank = is_blank(filter_.page(page));
+        words(!blank);
+        if (!blank) file.bytes(filter_.page(page));
+      }
+    }
+    file.finish();
+  }
+
+  void read_bits(FileReader& file, std::span<const std::uint32_t> layers) {
+    for (std::uint32_t partition = 0; partition < layers.size(); ++partition)
+      filter_.open(partition, layers[partition]);
+    std::vector<std::byte> bytes;
+    for (PageId page : layers_of(filter_)) {
+      filter_.raise_count(page.partition, page.layer, file.word());
+      for (; page.index < page_count(filter_.shape(page.layer)); ++page.index) {
+        if (file.word(1) == 0) continue;
+        bytes.resize(filter_.page(page).size());
+        file.bytes(bytes);
+        merge(page, bytes);
+      }
+    }
+    file.finish();
+  }
+
+  [[nodiscard]] std::uint64_t bits() const override { return info(StatsDepth::kCounters).bits; }
+  [[nodiscard]] std::uint32_t hashes() const override {
+    return filter_.plan().first_layer.hashes();
+  }
+  [[nodiscard]] std::uint64_t inserted() const override {
+    return info(StatsDepth::kCounters).inserted;
+  }
+  [[nodiscard]] double fill_ratio() const override {
+    return info(StatsDepth::kBits).estimates->fill_ratio;
+  }
+
+  [[nodiscard]] double false_positive_probability() const override {
+    std::vector<double> rates(filter_.plan().spec.partitions);
+    double sum = 0;
+    for (const auto [partition, layer, page] : layers_of(filter_)) {
+      const LayerShape shape = filter_.shape(layer);
+      const double more =
+          (1 - rates[partition]) *
+          textbook_error_rate(shape.bits(), shape.hashes(), filter_.count(partition, layer));
+      rates[partition] += more;
+      sum += more;
+    }
+    return sum / static_cast<double>(rates.size());
+  }
+
+ private:
+  void reset() {
+    for (std::uint32_t partition = 0; partition < filter_.plan().spec.partitions; ++partition) {
+      filter_.close(partition);
+      filter_.open(partition, 1);
+    }
+  }
+
+  void merge(PageId page, std::span<const std::byte> bytes) {
+    filter_.merge_page(page, bytes, PartitionedFilter::Source::kOwnDisk);
+  }
+
+  // Counts do not OR, so it is estimated from the bits that the layer would have.
+  [[nodiscard]] std::uint64_t count_in_union(const PartitionedFilter& theirs, PageId page) const {
+    const std::uint64_t their_count = theirs.count(page.partition, page.layer);
+    if (page.layer >= filter_.layers(page.partition)) return their_count;
+    const std::uint64_t our_count = filter_.count(page.partition, page.layer);
+    const LayerShape shape = filter_.shape(page.layer);
+    FillHistogram fills{};
+    std::vector<std::uint64_t> room(kPageBytes / sizeof(std::uint64_t));
+    bool gains = false;
+    for (; page.index < page_count(shape); ++page.index) {
+      const std::span ours = filter_.page(page);
+      const std::span both = std::as_writable_bytes(std::span(room)).first(ours.size());
+      std::ranges::copy(ours, both.begin());
+      gains |= kernel::merge(both.data(), theirs.page(page));
+      std::ranges::transform(fills, kernel::count_fills(both), fills.begin(), std::plus());
+    }
+    if (!gains) return our_count;
+    FilterStats stats;
+    add_layer_estimates(stats, shape, our_count + their_count, fills);
+    return std::clamp<std::uint64_t>(std::llround(stats.estimated_count),
+                                     std::max(our_count, their_count), our_count + their_count);
+  }
+
+  [[nodiscard]] FilterInfo info(StatsDepth depth) const {
+    FilterStats sum;
+    for (std::uint32_t partition = 0; partition < filter_.plan().spec.partitions; ++partition)
+      sum += filter_.stats(partition, depth);
+    return summarise(filter_.plan(), sum, depth);
+  }
+
+  const std::shared_ptr<Arena> arena_ = shared_arena();
+  const Hashing hashing_;
+  PartitionedFilter filter_;
+  std::array<Mark, kernel::kMaxKeys> marks_;
+};
+
+}  // namespace
+
+std::unique_ptr<detail::FilterBits> load_planned(FileReader& file) {
+  FilterPlan plan;
+  Hashing hashing;
+  std::uint64_t rate_bits = 0;
+  const auto words = [&]<typename... Fields>(Fields&... fields) {
+    ((fields = static_cast<Fields>(file.word())), ...);
+  };
+  auto& [spec, shape] = plan;
+  words(spec.capacity, rate_bits, spec.layout, spec.expansion, spec.partitions, spec.bits,
+        spec.hashes);
+  words(shape.lines, shape.key_limit, shape.lines_per_key, shape.bits_per_line);
+  words(hashing.function, hashing.seed);
+  spec.error_rate = std::bit_cast<double>(rate_bits);
+  hashing.name.resize(file.word(UINT16_MAX));
+  file.bytes(std::as_writable_bytes(std::span(hashing.name)));
+  std::vector<std::uint32_t> layers(std::min(spec.partitions, kMaxPartitions));
+  for (std::uint32_t& count : layers) count = static_cast<std::uint32_t>(file.word(kMaxLayers));
+  file.finish();  // before any size in it is believed
+
+  validate(plan);
+  auto loaded = std::make_unique<PlannedBits>(plan, hashing);
+  loaded->read_bits(file, layers);
+  return loaded;
+}
+
+}  // namespace embedded
+
+std::unique_ptr<detail::FilterBits> detail::FilterBits::planned(const FilterSpec& spec,
+                                                                const HashSpec& hash) {
+  return std::make_unique<embedded::PlannedBits>(plan_filter(spec), choose_hashing(hash, 0));
+}
+
+}  // namespace bloomgrid
