@@ -2,6 +2,8 @@
 
 #include <bloomgrid/limits.h>
 
+#include "common/base/gather.h"
+
 namespace bloomgrid::router {
 
 BindingPtr Names::cached(std::string_view name) const {
@@ -54,6 +56,17 @@ void Names::find_fresh(const std::string& name, Instant deadline, Callback<Bindi
     return scheduler_.deliver_here(std::move(done))(cluster::name_too_long());
   }
   catalog_.resolve(name, deadline, remembering(name, std::move(done)));
+}
+
+void Names::list(Callback<std::vector<std::string>> done) {
+  cluster::read_bindings(store_,
+                         or_fail<std::vector<BindingPtr>>(done, [done](const auto& bindings) {
+                           std::vector<std::string> names;
+                           for (const BindingPtr& binding : bindings) {
+                             if (binding->id != FilterId{}) names.push_back(binding->name);
+                           }
+                           done(std::move(names));
+                         }));
 }
 
 void Names::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,

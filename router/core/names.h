@@ -12,7 +12,10 @@ class Names {
  public:
   Names(Scheduler& scheduler, cluster::Store& store, cluster::NodeLinks& links,
         Directory& directory)
-      : scheduler_(scheduler), directory_(directory), catalog_(scheduler, store, links) {}
+      : scheduler_(scheduler),
+        store_(store),
+        directory_(directory),
+        catalog_(scheduler, store, links) {}
 
   // Null if find() would have to wait.
   [[nodiscard]] BindingPtr cached(std::string_view name) const;
@@ -21,6 +24,8 @@ class Names {
   void find(const std::string& name, const FilterSpec* otherwise, Instant deadline,
             Callback<BindingPtr> done);
   void find_fresh(const std::string& name, Instant deadline, Callback<BindingPtr> done);
+  // Every filter's name in order, by the store's word.
+  void list(Callback<std::vector<std::string>> done);
   // A node does not know it.
   void doubt(const cluster::Binding& binding) { directory_.forget(binding); }
 
@@ -42,6 +47,7 @@ class Names {
   Callback<BindingPtr> remembering(const std::string& name, Callback<BindingPtr> done);
 
   Scheduler& scheduler_;
+  cluster::Store& store_;
   Directory& directory_;
   cluster::Catalog catalog_;
   std::map<std::string, std::vector<Waiter>, std::less<>> waiters_;

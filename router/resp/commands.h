@@ -12,19 +12,39 @@ inline constexpr auto kTimeout = std::chrono::seconds(15);
 // What BF.ADD makes of a missing filter, as in RedisBloom.
 inline constexpr FilterSpec kDefaultFilter{.capacity = 100, .error_rate = 0.01};
 
+// What commands know of their connection.
+struct Peer {
+  [[nodiscard]] Instant deadline() const { return router.scheduler.now() + kTimeout; }
+
+  Router& router;
+  std::uint64_t id = 0;
+  Protocol protocol = Protocol::kResp2;
+  std::string name;
+};
+
+// Takes what writes a command's reply.
+using Done = std::function<void(const std::function<void(Reply&)>&)>;
+
 struct CommandSpec {
-  // Calls `done` with the encoded reply, possibly at once. The command lives until then. May throw
-  // an Error whose message is the reply.
-  using Run = void (*)(Router&, Command, std::function<void(std::string)> done);
+  enum class Kind {
+    kPlain,
+    kKeys,     // "NAME FILTER KEY...", which has no `run` and is batched with its like
+    kClosing,  // the connection ends after it
+    kMulti,    // these three are the connection's own, and have no `run`
+    kExec,
+    kDiscard,
+  };
+  static constexpr std::size_t kAny = SIZE_MAX;
 
   std::string_view name;
   std::size_t min_size = 1;  // the name included
   std::size_t max_size = 1;
-  Run run = nullptr;
-  // Where there is no `run`, the command is "NAME FILTER KEY...", and is batched with its like.
+  // Calls `done` once, possibly at once; the command and the peer live until then. Or, before that,
+  // throws an Error whose message is the reply.
+  void (*run)(Peer&, Command, const Done& done) = nullptr;
+  Kind kind = Kind::kPlain;
   Operation operation{};
   Reply::Shape shape{};
-  bool closes = false;
 };
 
 // Throws an Error whose message is the reply, if it is unknown or has the wrong size.

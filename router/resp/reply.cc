@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace bloomgrid::router::resp {
@@ -43,11 +44,13 @@ Reply& Reply::bulk(std::string_view bytes) {
 }
 
 Reply& Reply::null() {
-  out_ += "$-1\r\n";
+  out_ += resp3_ ? "_\r\n" : "$-1\r\n";
   return *this;
 }
 
 Reply& Reply::array(std::size_t size) { return number('*', size); }
+
+Reply& Reply::map(std::size_t pairs) { return resp3_ ? number('%', pairs) : array(2 * pairs); }
 
 void Reply::answers(std::span<const Answer> keys, const std::optional<Error>& error, Shape shape) {
   // In a filter that does not exist, no key does.
@@ -81,10 +84,13 @@ void Reply::booleans(std::span<const Answer> keys) {
   const std::size_t start = out_.size();
   out_.resize(start + keys.size() * kWidth);
   char* at = out_.data() + start;
+  const char marker = resp3_ ? '#' : ':';
+  const char no = resp3_ ? 'f' : '0';
+  const char yes = resp3_ ? 't' : '1';
   for (const Answer answer : keys) {
-    std::memcpy(at, ":0\r\n", kWidth);
-    at[1] = static_cast<char>('0' + static_cast<int>(answer == Answer::kMaybe) +
-                              static_cast<int>(answer == Answer::kNew));
+    const std::array<char, kWidth> text{
+        marker, answer == Answer::kMaybe || answer == Answer::kNew ? yes : no, '\r', '\n'};
+    std::memcpy(at, text.data(), kWidth);
     at += kWidth;
   }
 }

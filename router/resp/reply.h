@@ -9,10 +9,12 @@
 
 namespace bloomgrid::router::resp {
 
-// Appends RESP2 values to a buffer.
+enum class Protocol { kResp2 = 2, kResp3 = 3 };
+
+// Appends values to a buffer, in the form that a connection's protocol has for each.
 class Reply {
  public:
-  explicit Reply(std::string& out) : out_(out) {}
+  Reply(std::string& out, Protocol protocol) : out_(out), resp3_(protocol == Protocol::kResp3) {}
 
   Reply& status(std::string_view text);
   // `text` starts with its kind, such as "ERR".
@@ -22,6 +24,9 @@ class Reply {
   Reply& bulk(std::string_view bytes);
   Reply& null();
   Reply& array(std::size_t size);
+  // Keys and values follow in turn.
+  Reply& map(std::size_t pairs);
+  [[nodiscard]] bool has_maps() const { return resp3_; }
 
   // The reply to one add or lookup: an array, or a single value. `error` is why keys failed.
   enum class Shape { kSingle, kArray };
@@ -32,6 +37,7 @@ class Reply {
   void booleans(std::span<const Answer> keys);
 
   std::string& out_;
+  const bool resp3_;
 };
 
 }  // namespace bloomgrid::router::resp

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "common/net/connection_set.h"
-#include "router/resp/commands.h"
+#include "router/resp/transaction.h"
 
 namespace bloomgrid::router {
 namespace {
@@ -20,12 +20,14 @@ constexpr std::size_t kKeptOutputBytes = std::size_t{256} << 10;
 constexpr std::size_t kMostKeysInFlight = std::size_t{256} << 10;
 constexpr std::size_t kMostRunsInFlight = 4096;
 
+std::atomic<std::uint64_t> connections_made = 0;
+
 // Consecutive adds, or consecutive lookups, go to the router together and need not wait for each
 // other. Every other command waits for all before it, and holds up all after it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Router& router, std::shared_ptr<net::Stream> stream, net::ConnectionSet::Close close)
-      : router_(router), close_(std::move(close)), stream_(std::move(stream)) {}
+      : peer_{router, ++connections_made}, close_(std::move(close)), stream_(std::move(stream)) {}
 
   void pump() {
     if (std::exchange(pumping_, true)) return;
@@ -59,11 +61,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // False if it must wait.
   bool step() {
     try {
+      if (command_.empty()) command_ = transaction_.next();
       if (command_.empty() && !reading_ && !last_words_) command_ = parser_.next();
       if (command_.empty() && !last_words_) read();
     } catch (const Error& broken) {
       last_words_.emplace();
-      Reply(*last_words_).error(broken);
+      Reply(*last_words_, peer_.protocol).error(broken);
     }
     if (command_.empty()) {
       ending_ = last_words_ && runs_.empty();
@@ -72,10 +75,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     try {
       const CommandSpec& spec = resp::find_command(command_);
-      return spec.run == nullptr ? batch(spec) : run_alone(spec);
+      const bool transacts = transaction_.takes(spec);
+      if (spec.kind == CommandSpec::Kind::kKeys && !transacts) return batch(spec);
+      if (!runs_.empty()) return false;
+      transacts ? transaction_.handle(spec, std::exchange(command_, {}), reply()) : run_alone(spec);
+      return true;
     } catch (const Error& refusal) {
       if (!runs_.empty()) return false;
-      Reply(output_).error(refusal.what());
+      reply().error(refusal.what());
+      transaction_.note_refusal();
       busy_ = false;
       command_ = {};
       return true;
@@ -89,12 +97,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!filling_ || filling_->name != command_[1]) {
       submit_run();
       const BindingPtr binding =
-          found_ ? std::exchange(found_, nullptr) : router_.names.cached(command_[1]);
+          found_ ? std::exchange(found_, nullptr) : peer_.router.names.cached(command_[1]);
       if (!binding || binding->hashing.function == HashFunction::kCustom)
         return find_filter(spec, binding);
       operation_ = spec.operation;
-      filling_ =
-          Batch{operation_, binding->name, binding->hashing, {}, deadline(), default_for(spec)};
+      filling_ = Batch{operation_, binding->name,    binding->hashing,
+                       {},         peer_.deadline(), default_for(spec)};
       runs_.emplace_back();
     }
     const Command keys = std::exchange(command_, {}).subspan(2);
@@ -109,53 +117,53 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // The keys cannot be hashed without the filter's function and seed. `unusable` may be stale.
   bool find_filter(const CommandSpec& spec, const BindingPtr& unusable) {
     if (!runs_.empty()) return false;
-    if (unusable) router_.names.doubt(*unusable);
+    if (unusable) peer_.router.names.doubt(*unusable);
     busy_ = true;
     const auto found = [&spec](Connection& self, const Result<BindingPtr>& binding) {
       self.busy_ = false;
       if (binding.ok() && (*binding)->hashing.function != HashFunction::kCustom)
         return void(self.found_ = *binding);
       const std::vector failed(std::exchange(self.command_, {}).size() - 2, Answer::kFailed);
-      Reply(self.output_)
-          .answers(failed, binding.ok() ? needs_custom_hash((*binding)->hashing) : binding.error(),
-                   spec.shape);
+      self.reply().answers(failed,
+                           binding.ok() ? needs_custom_hash((*binding)->hashing) : binding.error(),
+                           spec.shape);
     };
-    router_.names.find(std::string(command_[1]), default_for(spec), deadline(), resume(found));
+    peer_.router.names.find(std::string(command_[1]), default_for(spec), peer_.deadline(),
+                            resume(found));
     return true;
   }
 
   void submit_run() {
     if (!filling_) return;
-    router_.keys.submit(*std::exchange(filling_, std::nullopt),
-                        resume([&run = runs_.back()](Connection& self, Answers answers) {
-                          run.answers = std::move(answers);
-                          self.reply_to_runs();
-                        }));
+    peer_.router.keys.submit(*std::exchange(filling_, std::nullopt),
+                             resume([&run = runs_.back()](Connection& self, Answers answers) {
+                               run.answers = std::move(answers);
+                               self.reply_to_runs();
+                             }));
   }
 
   void reply_to_runs() {
-    Reply reply(output_);
+    Reply out = reply();
     for (; !runs_.empty() && runs_.front().answers; runs_.pop_front()) {
       const Run& run = runs_.front();
       std::span<const Answer> keys = run.answers->keys;
       keys_in_flight_ -= keys.size();
       for (const auto [count, shape] : run.parts) {
-        reply.answers(keys.first(count), run.answers->error, shape);
+        out.answers(keys.first(count), run.answers->error, shape);
         keys = keys.subspan(count);
       }
     }
   }
 
-  bool run_alone(const CommandSpec& spec) {
-    if (!runs_.empty()) return false;
+  void run_alone(const CommandSpec& spec) {
     busy_ = true;
-    spec.run(router_, command_, resume([&spec](Connection& self, const std::string& reply) {
-               self.output_ += reply;
+    spec.run(peer_, command_, resume([&spec](Connection& self, const auto& write) {
+               Reply out = self.reply();
+               write(out);
                self.busy_ = false;
-               self.ending_ = spec.closes;
+               self.ending_ |= spec.kind == CommandSpec::Kind::kClosing;
                self.command_ = {};
              }));
-    return true;
   }
 
   void read() {
@@ -189,13 +197,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
     close_();
   }
 
-  [[nodiscard]] Instant deadline() const { return router_.scheduler.now() + resp::kTimeout; }
+  Reply reply() { return {output_, peer_.protocol}; }
 
   static const FilterSpec* default_for(const CommandSpec& spec) {
     return spec.operation == Operation::kAdd ? &resp::kDefaultFilter : nullptr;
   }
 
-  Router& router_;
+  resp::Peer peer_;
+  resp::Transaction transaction_;
   const net::ConnectionSet::Close close_;
   resp::Parser parser_;
   Command command_;               // parsed, and not yet taken up or finished

@@ -62,6 +62,69 @@ TEST_F(RespDoor, InfoShowsGrowth) {
   EXPECT_EQ(redis.ask({"BF.INFO", "f", "colour"}), "-Invalid information value\r\n");
 }
 
+TEST_F(RespDoor, SpeaksResp3AfterHello) {
+  EXPECT_EQ(redis.ask({"HELLO", "4"}), "-NOPROTO unsupported protocol version\r\n");
+  EXPECT_TRUE(redis.ask({"HELLO", "3", "SETNAME", "me"}).starts_with("%7\r\n$6\r\nserver\r\n"));
+  EXPECT_EQ(redis.ask({"CLIENT", "GETNAME"}), "$2\r\nme\r\n");
+  EXPECT_EQ(redis.ask({"BF.INSERT", "f", "NONSCALING", "ITEMS", "a", "a"}), "*2\r\n#t\r\n#f\r\n");
+  EXPECT_EQ(redis.ask({"BF.EXISTS", "f", "a"}), "#t\r\n");
+  EXPECT_EQ(redis.ask({"BF.INFO", "f", "EXPANSION"}), "%1\r\n+Expansion rate\r\n_\r\n");
+  EXPECT_TRUE(redis.ask({"HELLO", "2"}).starts_with("*14\r\n"));
+  EXPECT_EQ(redis.ask({"BF.EXISTS", "f", "a"}), ":1\r\n");
+}
+
+TEST_F(RespDoor, InsertMakesTheFilterThatItDescribesUnlessToldNotTo) {
+  EXPECT_EQ(redis.ask({"BF.INSERT", "f", "NOCREATE", "ITEMS", "a"}), "-ERR not found\r\n");
+  for (int round = 0; round < 10; ++round) {
+    ASSERT_EQ(
+        redis.ask({"BF.INSERT", "f", "CAPACITY", "500", "ERROR", "1e-6", "ITEMS", "a", "ITEMS"}),
+        "*2\r\n:1\r\n:1\r\n");
+    ASSERT_EQ(redis.ask({"BF.INFO", "f", "CAPACITY"}), "*1\r\n:500\r\n");
+    ASSERT_EQ(Socket(server.resp_port()).ask({"UNLINK", "f"}), ":1\r\n");
+  }
+}
+
+TEST_F(RespDoor, ManagesFiltersAsKeys) {
+  for (const std::string name : {"ab", "ac", "b"})
+    ASSERT_EQ(redis.ask({"BF.ADD", name, "x"}), ":1\r\n");
+  EXPECT_EQ(redis.ask({"DBSIZE"}), ":3\r\n");
+  EXPECT_EQ(redis.ask({"KEYS", "a[^b]*"}), "*1\r\n$2\r\nac\r\n");
+  EXPECT_EQ(redis.ask({"SCAN", "0", "MATCH", "?", "COUNT", "1"}),
+            "*2\r\n$1\r\n0\r\n*1\r\n$1\r\nb\r\n");
+  EXPECT_EQ(redis.ask({"TYPE", "b"}), "+MBbloom--\r\n");
+  EXPECT_EQ("*1\r\n" + redis.ask({"MEMORY", "USAGE", "b"}), redis.ask({"BF.INFO", "b", "SIZE"}));
+  EXPECT_EQ(redis.ask({"FLUSHALL"}), "+OK\r\n");
+  EXPECT_EQ(redis.ask({"TYPE", "b"}), "+none\r\n");
+  EXPECT_EQ(redis.ask({"DBSIZE"}), ":0\r\n");
+}
+
+TEST_F(RespDoor, ATransactionRunsInOrderOrNotAtAll) {
+  redis.send(
+      "MULTI\r\nBF.ADD f a\r\nBF.MEXISTS f a b\r\nBF.RESERVE f 0.1 9\r\nBF.CARD "
+      "f\r\nEXEC\r\nBF.ADD f a\r\n"
+      "MULTI\r\nDEL f\r\nDISCARD\r\nMULTI\r\nDEL f\r\nBF.ADD f\r\nEXEC\r\nEXEC\r\nEXISTS "
+      "f\r\nQUIT\r\n");
+  EXPECT_EQ(redis.read(),
+            "+OK\r\n+QUEUED\r\n+QUEUED\r\n+QUEUED\r\n+QUEUED\r\n"
+            "*4\r\n:1\r\n*2\r\n:1\r\n:0\r\n-ERR item exists\r\n:1\r\n:0\r\n"
+            "+OK\r\n+QUEUED\r\n+OK\r\n"
+            "+OK\r\n+QUEUED\r\n-ERR wrong number of arguments for 'bf.add' command\r\n"
+            "-EXECABORT Transaction discarded because of previous errors.\r\n"
+            "-ERR EXEC without MULTI\r\n:1\r\n+OK\r\n");
+}
+
+TEST_F(RespDoor, ServesRedisOwnTools) {
+  const std::string port = std::to_string(server.resp_port());
+  const Outcome piped =
+      run({"redis-cli", "-p", port, "--pipe"}, resp_command({"BF.MADD", "f", "a", "b"}));
+  EXPECT_TRUE(piped.out.ends_with("errors: 0, replies: 1\n")) << piped.out;
+  EXPECT_EQ(run({"redis-cli", "-3", "-p", port, "BF.EXISTS", "f", "b"}).out, "(true)\n");
+  const Outcome timed =
+      run({"redis-benchmark", "-p", port, "-n", "200", "-c", "5", "-q", "BF.ADD", "g", "a"});
+  EXPECT_EQ(timed.err, "");
+  EXPECT_EQ(redis.ask({"BF.CARD", "g"}), ":1\r\n");
+}
+
 TEST_F(RespDoor, RefusesBadCommandsAndMakesNothing) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
       {{"BF.RESERVE", "f", "0.1"}, "ERR wrong number of arguments for 'bf.reserve' command"},
@@ -74,6 +137,11 @@ TEST_F(RespDoor, RefusesBadCommandsAndMakesNothing) {
       {{"BF.RESERVE", "f", "0.1", "10", "NONSCALING", "EXPANSION", "2"}, "Nonscaling filters"},
       {{"BF.RESERVE", "f", "0.1", "10", "NOSCALING"}, "ERR unknown option \"NOSCALING\""},
       {{"BF.RESERVE", "f", "0.002", "1400000000"}, "ERR the filter needs"},
+      {{"BF.INSERT", "f", "CAPACITY", "0", "ITEMS", "a"}, "Bad capacity"},
+      {{"BF.INSERT", "f", "CAPACITY", "9", "ITEMS"}, "ERR wrong number of arguments"},
+      {{"AUTH", "secret"}, "ERR AUTH was given, but this server has no password"},
+      {{"SELECT", "1"}, "ERR DB index is out of range"},
+      {{"WATCH", "f"}, "ERR WATCH is not supported"},
       {{"BF.ADD", "f", "a", "b"}, "ERR wrong number of arguments for 'bf.add' command"},
       {{"BF.ADD", std::string(1025, 'n'), "a"}, "ERR a filter's name may have at most 1024 bytes"},
       {{"Zo\xebxyz\xc3\xa9\xc3"}, R"(ERR unknown command "Zo\xebxyzé\xc3")"},

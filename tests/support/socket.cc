@@ -56,7 +56,9 @@ std::string Socket::read_resp() {
     if (!fill()) return read();
   }
   std::string value = read(unread_.find('\n', taken_) + 1 - taken_);
-  const long length = value[0] == '$' || value[0] == '*' ? std::stol(value.substr(1)) : -1;
+  const long length = std::string_view("$*%").find(value[0]) != std::string_view::npos
+                          ? std::stol(value.substr(1)) * (value[0] == '%' ? 2 : 1)
+                          : -1;
   if (value[0] == '$' && length >= 0) return value + read(length + 2);
   for (long i = 0; i < length; ++i) value += read_resp();
   return value;

@@ -21,7 +21,7 @@ class Socket {
   // Less than `size` only if the peer has closed.
   [[nodiscard]] std::string read(std::size_t size = SIZE_MAX);
 
-  // The next RESP2 value, as its bytes.
+  // The next RESP value, as its bytes.
   [[nodiscard]] std::string read_resp();
   [[nodiscard]] std::string ask(const std::vector<std::string>& command);
 

@@ -1,0 +1,128 @@
+#include <bloomgrid/limits.h>
+#include <fmt/core.h>
+
+#include "router/resp/command_parts.h"
+
+namespace bloomgrid::router::resp {
+namespace {
+
+using Kind = CommandSpec::Kind;
+constexpr std::size_t kAny = CommandSpec::kAny;
+
+// The releases whose behaviour this follows. Clients choose their commands by them.
+constexpr std::string_view kRedisVersion = "8.8.0";
+constexpr std::uint64_t kBloomVersion = 80800;
+
+// To accept one would let its owner believe that it protects something.
+[[noreturn]] void refuse_password() {
+  refuse("ERR AUTH was given, but this server has no password");
+}
+
+std::string checked_name(std::string_view name) {
+  if (name.size() > limits::kNameBytes)
+    refuse(fmt::format("ERR a client's name may have at most {} bytes", limits::kNameBytes));
+  return std::string(name);
+}
+
+void hello(Peer& peer, Command command, const Done& done) {
+  const int version =
+      command.size() == 1
+          ? static_cast<int>(peer.protocol)
+          : parse<int>(command[1], "ERR Protocol version is not an integer or out of range");
+  if (version != 2 && version != 3) refuse("NOPROTO unsupported protocol version");
+  for (std::size_t at = 2; at < command.size(); at += 2) {
+    if (is_word(command[at], "auth")) refuse_password();
+    if (!is_word(command[at], "setname") || at + 1 == command.size())
+      refuse_word("option", command[at]);
+    peer.name = checked_name(command[at + 1]);
+  }
+  peer.protocol = static_cast<Protocol>(version);
+  done([&](Reply& it) {
+    it.map(7).bulk("server").bulk("redis").bulk("version").bulk(kRedisVersion);
+    it.bulk("proto").integer(version).bulk("id").integer(peer.id);
+    it.bulk("mode").bulk("standalone").bulk("role").bulk("master");
+    it.bulk("modules").array(1).map(2).bulk("name").bulk("bf").bulk("ver").integer(kBloomVersion);
+  });
+}
+
+void client(Peer& peer, Command command, const Done& done) {
+  const auto is = [&](std::string_view word, std::size_t size) {
+    return is_word(command[1], word) && command.size() == size;
+  };
+  if (is("id", 2)) return done([&](Reply& it) { it.integer(peer.id); });
+  if (is("getname", 2))
+    return done([&](Reply& it) { peer.name.empty() ? it.null() : it.bulk(peer.name); });
+  if (is("setname", 3)) {
+    peer.name = checked_name(command[2]);
+  } else if (!is("setinfo", 4)) {
+    refuse_word("subcommand", command[1]);
+  }
+  done(write_ok);
+}
+
+void select(Peer& /*peer*/, Command command, const Done& done) {
+  if (parse<std::int64_t>(command[1], "ERR value is not an integer or out of range") != 0)
+    refuse("ERR DB index is out of range");
+  done(write_ok);
+}
+
+void server_info(Peer& /*peer*/, Command /*command*/, const Done& done) {
+  done([](Reply& it) {
+    it.bulk(
+        fmt::format("# "
+                    "Server\r\nredis_version:{}\r\nbloomgrid_version:{}\r\nredis_mode:"
+                    "standalone\r\narch_bits:64\r\n\r\n"
+                    "# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n\r\n"
+                    "# Modules\r\nmodule:name=bf,ver={}\r\n\r\n# Cluster\r\ncluster_enabled:0\r\n",
+                    kRedisVersion, BLOOMGRID_VERSION, kBloomVersion));
+  });
+}
+
+// How Bloomgrid persists, in Redis's terms.
+void config(Peer& /*peer*/, Command command, const Done& done) {
+  if (!is_word(command[1], "get")) refuse_word("subcommand", command[1]);
+  std::map<std::string_view, std::string_view> settings = {
+      {"appendfsync", "always"}, {"appendonly", "yes"}, {"save", ""}};
+  std::erase_if(settings, [&](const auto& setting) {
+    return std::ranges::none_of(command.subspan(2),
+                                [&](auto pattern) { return matches_glob(pattern, setting.first); });
+  });
+  done([&](Reply& it) {
+    it.map(settings.size());
+    for (const auto& [name, value] : settings) it.bulk(name).bulk(value);
+  });
+}
+
+void ping(Peer& /*peer*/, Command command, const Done& done) {
+  done([&](Reply& it) { command.size() == 1 ? it.status("PONG") : it.bulk(command[1]); });
+}
+
+constexpr auto kCommands = std::to_array<CommandSpec>({
+    {"ping", 1, 2, ping},
+    {"echo", 2, 2, ping},
+    {"hello", 1, kAny, hello},
+    {"auth", 2, 3, [](Peer&, Command, const Done&) { refuse_password(); }},
+    {"client", 2, kAny, client},
+    {"select", 2, 2, select},
+    {"info", 1, kAny, server_info},
+    {"config", 2, kAny, config},
+    {"multi", 1, 1, nullptr, Kind::kMulti},
+    {"exec", 1, 1, nullptr, Kind::kExec},
+    {"discard", 1, 1, nullptr, Kind::kDiscard},
+    {"watch", 2, kAny,
+     [](Peer&, Command, const Done&) {
+       refuse("ERR WATCH is not supported: transactions are not isolated");
+     }},
+    {"quit", 1, kAny, [](Peer&, Command, const Done& done) { done(write_ok); }, Kind::kClosing},
+    // A web page can have a browser send HTTP here, with commands for a body.
+    {"post", 1, kAny, [](Peer&, Command, const Done& done) { done([](Reply&) {}); },
+     Kind::kClosing},
+    {"host:", 1, kAny, [](Peer&, Command, const Done& done) { done([](Reply&) {}); },
+     Kind::kClosing},
+});
+
+}  // namespace
+
+std::span<const CommandSpec> connection_commands() { return kCommands; }
+
+}  // namespace bloomgrid::router::resp
