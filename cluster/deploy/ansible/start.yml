@@ -19,17 +19,11 @@
       changed_when: false
       failed_when: status.rc not in [0, 3, 4]
 
+    # A cluster that etcd has lost says so instead, and needs 'cluster recover'.
     - name: Initialise it
+      ansible.builtin.command: bloomgrid cluster init --replicas {{ replicas }}
+      changed_when: true
       when: "'is not initialised' in status.stdout"
-      block:
-        - name: Refuse to put an empty cluster in place of a lost one
-          ansible.builtin.fail:
-            msg: these hosts had a cluster, and etcd has lost it; see docs/operations.md
-          when: groups.cluster | map('extract', hostvars, ['found', 'etcd_members']) | select | length > 0
-
-        - name: Run cluster init
-          ansible.builtin.command: bloomgrid cluster init --replicas {{ replicas }}
-          changed_when: true
 
     - name: Wait for health
       ansible.builtin.import_tasks: tasks/await_health.yml
