@@ -207,6 +207,7 @@ TEST_F(StorageTest, AddsFromSeveralThreadsSurviveTheCheckpointsThatTheyCause) {
 
 TEST_F(StorageTest, ACheckpointKeepsTheLogFileOfAnAddThatCameMeanwhile) {
   node.start();
+  node.checkpoint();  // waits for the trim that follows a start
   node.create(kFilter, 10'000);
   Gate gate(node.disk(), is_checkpoint_write);
   auto checkpoint = node.begin_checkpoint();
