@@ -1,12 +1,17 @@
 #include "common/net/kj_stream.h"
 
 #include <cstring>
+#include <utility>
 
 namespace bloomgrid::net {
 namespace {
 
 constexpr std::size_t kInputBytes = std::size_t{128} << 10;
 constexpr std::size_t kMostQueuedBytes = std::size_t{1} << 20;
+// A client follows each reply with a notice that it is finished with it. That is smaller than any
+// call and nobody waits for it, so it goes with the next call and saves both ends a system call.
+constexpr std::size_t kNoticeBytes = 64;
+constexpr auto kNoticeDelay = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -61,16 +66,33 @@ kj::Promise<void> KjStream::write(const void* buffer, std::size_t size) {
 
 kj::Promise<void> KjStream::write(kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> pieces) {
   for (const auto piece : pieces) queued_.append(piece.asChars().begin(), piece.size());
-  if (!flushing_ && stream_) {
-    flushing_ = true;
-    scheduler_.post([self = std::weak_ptr(self_)] {
-      if (const auto alive = self.lock()) (*alive)->flush();
-    });
+  if (side_ == Side::kClient && queued_.size() <= kNoticeBytes) {
+    flush_eventually();
+  } else {
+    flush_soon();
   }
   if (!backed_up()) return kj::READY_NOW;
   auto pair = kj::newPromiseAndFulfiller<void>();
   room_to_write_ = kj::mv(pair.fulfiller);
   return kj::mv(pair.promise);
+}
+
+void KjStream::flush_soon() {
+  if (flushing_ || !stream_) return;
+  flushing_ = true;
+  scheduler_.post([self = std::weak_ptr(self_)] {
+    if (const auto alive = self.lock()) (*alive)->flush();
+  });
+}
+
+void KjStream::flush_eventually() {
+  if (std::exchange(flush_timer_set_, true)) return;
+  scheduler_.after(kNoticeDelay, [self = std::weak_ptr(self_)] {
+    const auto alive = self.lock();
+    if (!alive) return;
+    (*alive)->flush_timer_set_ = false;
+    (*alive)->flush_soon();
+  });
 }
 
 void KjStream::flush() {

@@ -43,6 +43,8 @@ class KjStream final : public kj::AsyncIoStream {
 
   bool fill_read();
   void receive();
+  void flush_soon();
+  void flush_eventually();
   void flush();
   [[nodiscard]] bool backed_up() const;
 
@@ -56,6 +58,7 @@ class KjStream final : public kj::AsyncIoStream {
   std::string queued_;
   std::string sending_;
   bool flushing_ = false;
+  bool flush_timer_set_ = false;
   kj::Own<kj::PromiseFulfiller<void>> room_to_write_;
   std::shared_ptr<Stream> stream_;
   std::shared_ptr<KjStream*> self_ = std::make_shared<KjStream*>(this);  // expires with this

@@ -14,14 +14,18 @@ namespace {
 
 namespace asio = boost::asio;
 
-// Each request is a coroutine, and all share one handle.
+// Each connection is a coroutine that makes one call at a time, and all share one handle.
 class CoroutineDoor final : public Door {
  public:
   CoroutineDoor(const std::vector<std::string>& servers, const Traffic& traffic)
-      : client_({.servers = servers, .timeout = traffic.timeout}), keys_(traffic.key_bytes) {}
-
-  ~CoroutineDoor() override {
-    for (stopping_ = true; in_flight_ > 0;) context_.run_one();
+      : client_({.servers = servers, .timeout = traffic.timeout}),
+        keys_(traffic.key_bytes),
+        lanes_(traffic.connections) {
+    for (std::size_t connection = 0; connection < lanes_.size(); ++connection) {
+      asio::co_spawn(context_, work(connection), [](const std::exception_ptr& failure) {
+        if (failure) std::rethrow_exception(failure);
+      });
+    }
   }
 
   void create(const std::string& name, const FilterSpec& spec) override {
@@ -31,13 +35,11 @@ class CoroutineDoor final : public Door {
   void drop() override { filter_->drop(); }
 
   void send(std::size_t connection, std::span<const Request> requests) override {
-    for (const Request& request : requests) {
-      ++in_flight_;
-      asio::co_spawn(context_, call(connection, request),
-                     [this](const std::exception_ptr& failure) {
-                       --in_flight_;
-                       if (failure && !stopping_) std::rethrow_exception(failure);
-                     });
+    Lane& lane = lanes_[connection];
+    lane.requests.insert(lane.requests.end(), requests.begin(), requests.end());
+    if (auto wake = std::move(lane.wake)) {
+      lane.wake.reset();
+      std::move (*wake)();
     }
   }
 
@@ -55,32 +57,42 @@ class CoroutineDoor final : public Door {
     std::vector<std::uint8_t> many;
   };
 
-  asio::awaitable<void> call(std::size_t connection, Request request) {
-    const bool adds = request.operation == Operation::kAdd;
-    const std::span keys = keys_.render(request);
-    Arrived arrived{connection};
-    if (keys.size() > 1) {
-      auto pending = adds ? async_add_batch(*filter_, keys, asio::use_awaitable)
-                          : async_contains_batch(*filter_, keys, asio::use_awaitable);
-      write_flags(co_await std::move(pending), arrived.many);
-    } else if (adds) {
-      const Added added = co_await async_add(*filter_, keys.front(), asio::use_awaitable);
-      arrived.one = added == Answer::kSeen ? 0 : 1;
-    } else {
-      arrived.one = co_await async_contains(*filter_, keys.front(), asio::use_awaitable) ? 1 : 0;
+  struct Lane {
+    std::deque<Request> requests;
+    std::optional<asio::async_result<asio::use_awaitable_t<>, void()>::handler_type>
+        wake;  // while it has none
+  };
+
+  asio::awaitable<void> work(std::size_t connection) {
+    Lane& lane = lanes_[connection];
+    const auto sleep = [&lane](auto handler) { lane.wake.emplace(std::move(handler)); };
+    for (auto token = asio::use_awaitable;; lane.requests.pop_front()) {
+      if (lane.requests.empty())
+        co_await asio::async_initiate<decltype(token), void()>(sleep, token);
+      const bool adds = lane.requests.front().operation == Operation::kAdd;
+      const std::span keys = keys_.render(lane.requests.front());
+      Arrived arrived{connection};
+      if (keys.size() > 1) {
+        auto pending = adds ? async_add_batch(*filter_, keys, token)
+                            : async_contains_batch(*filter_, keys, token);
+        write_flags(co_await std::move(pending), arrived.many);
+      } else if (adds) {
+        const Added added = co_await async_add(*filter_, keys.front(), token);
+        arrived.one = added == Answer::kSeen ? 0 : 1;
+      } else {
+        arrived.one = co_await async_contains(*filter_, keys.front(), token) ? 1 : 0;
+      }
+      arrived_.push_back(std::move(arrived));
     }
-    arrived_.push_back(std::move(arrived));
   }
 
   asio::io_context context_{1};
-  asio::executor_work_guard<asio::io_context::executor_type> busy_{context_.get_executor()};
   Client client_;
   std::optional<Filter> filter_;
   SdkKeys keys_;
+  std::vector<Lane> lanes_;
   std::deque<Arrived> arrived_;
   bool lent_ = false;  // the caller has the first of those
-  std::size_t in_flight_ = 0;
-  bool stopping_ = false;
 };
 
 }  // namespace

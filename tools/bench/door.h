@@ -56,7 +56,7 @@ std::unique_ptr<Door> open_resp_door(const std::string& address, const Traffic& 
 std::unique_ptr<Door> open_sdk_door(const std::vector<std::string>& servers,
                                     const Traffic& traffic);
 
-// Through the SDK, with one client, and a coroutine for each request that is in flight.
+// Through the SDK, with one client, and a coroutine for each connection.
 std::unique_ptr<Door> open_coroutine_door(const std::vector<std::string>& servers,
                                           const Traffic& traffic);
 

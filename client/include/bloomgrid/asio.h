@@ -14,7 +14,8 @@
 namespace bloomgrid {
 namespace detail {
 
-// Turns a move-only handler into a function that posts its arguments to it, once.
+// Turns a move-only handler into a function that posts its arguments to it. A filter calls each
+// callback exactly once, so a plain pointer can own it, and std::function then allocates nothing.
 template <typename Handler>
 auto posting_to(Handler handler) {
   struct Waiting {
@@ -22,13 +23,13 @@ auto posting_to(Handler handler) {
     Handler handler;
   };
   auto work = boost::asio::make_work_guard(handler);
-  return [waiting = std::make_shared<Waiting>(Waiting{std::move(work), std::move(handler)})](
-             auto... result) {
-    Waiting taken = std::move(*waiting);
-    boost::asio::post(taken.work.get_executor(), [handler = std::move(taken.handler),
-                                                  ... result = std::move(result)]() mutable {
-      std::move(handler)(std::move(result)...);
-    });
+  return [pointer = new Waiting{std::move(work), std::move(handler)}](auto... result) {
+    std::unique_ptr<Waiting> waiting(pointer);
+    const auto executor = waiting->work.get_executor();
+    boost::asio::post(executor,
+                      [waiting = std::move(waiting), ... result = std::move(result)]() mutable {
+                        std::move(waiting->handler)(std::move(result)...);
+                      });
   };
 }
 

@@ -19,7 +19,10 @@ class KeyList {
   template <std::ranges::input_range Range>
   requires std::constructible_from<Key, std::ranges::range_reference_t<const Range>> KeyList(
       const Range& keys) {
-    if constexpr (std::ranges::sized_range<const Range>) ends_.reserve(std::ranges::size(keys));
+    if constexpr (std::ranges::sized_range<const Range>) {
+      ends_.reserve(std::ranges::size(keys));
+      bytes_.resize(ends_.capacity() * kUsualKeyBytes);
+    }
     for (const auto& key : keys) push_back(key);
   }
 
@@ -39,6 +42,8 @@ class KeyList {
   }
 
  private:
+  static constexpr std::size_t kUsualKeyBytes = 12;
+
   std::string bytes_;  // with room to spare
   std::vector<std::size_t> ends_;
 };
