@@ -22,7 +22,7 @@ Roles::Roles(NodeId self, cluster::MapPtr slot_map) : map(std::move(slot_map)) {
 void Replica::adopt(const cluster::MapPtr& map) {
   const RolesPtr old = std::exchange(roles_, std::make_shared<const Roles>(self_, map));
   const Roles& roles = *roles_;
-  quiesced_ = {};
+  quiesced_.slots &= roles.leads;  // the map that hands over the rest is still to come
   member_since_.resize(map->slots.size());
   for (std::size_t slot = 0; slot < map->slots.size(); ++slot) {
     if (!old || !old->member[slot]) member_since_[slot] = map->slots[slot].epoch;
@@ -114,7 +114,8 @@ Replica::Admission Replica::begin_add(Instant now) {
 }
 
 std::uint64_t Replica::quiesce(const SlotSet& slots, Instant now) {
-  quiesced_ = {slots, now + std::chrono::seconds(1)};
+  if (now >= quiesced_.until) quiesced_.slots.reset();
+  quiesced_ = {quiesced_.slots | slots, now + std::chrono::seconds(1)};
   return ++tickets_made_;
 }
 

@@ -1,5 +1,8 @@
 #include "node/service/orders.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "cluster/control/catalog.h"
 #include "cluster/control/records.h"
 #include "common/base/gather.h"
@@ -12,6 +15,32 @@ namespace {
 
 // Far more than can be dropped while one read of the store is under way.
 constexpr std::size_t kDropsRemembered = 65536;
+
+constexpr std::uint64_t kWarmFromBytes = std::uint64_t{64} << 20;
+constexpr int kWarmPagesPerTurn = 64;
+
+// Has the system supply a new filter's memory, a little in each turn of the loop. Left to the first
+// batch, which touches all of it, that could silence the node for long enough to be dropped.
+void warm(Scheduler& loop, const std::shared_ptr<HeldFilter>& filter, PageId next,
+          const Scheduler::Task& done) {
+  static const auto system_page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const FilterPlan& plan = filter->bits.plan();
+  for (int pages = 0; next.partition < plan.spec.partitions; ++pages) {
+    if (pages == kWarmPagesPerTurn)
+      return loop.post([=, &loop] { warm(loop, filter, next, done); });
+    if (filter->bits.layers(next.partition) == 0 || next.index == page_count(plan.first_layer)) {
+      next = {next.partition + 1};
+      continue;
+    }
+    const std::span<const std::byte> page = filter->bits.page(next);
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(page.data()) % system_page;
+    // Where this fails, as before Linux 5.14, the first batch does it.
+    madvise(const_cast<std::byte*>(page.data() - before), before + page.size(),
+            MADV_POPULATE_WRITE);
+    ++next.index;
+  }
+  done();
+}
 
 // A store that was wiped or restored lacks filters that exist, which must not be freed or skipped.
 void read_current_bindings(cluster::Store& store, const cluster::MapPtr& own,
@@ -35,7 +64,13 @@ void Orders::carry_out(const cluster::Order& order, Callback<Ok> done) {
       apply(order);
       return Ok{};
     });
-    applied.ok() ? core_.journal.sync(scheduler_.deliver_here(done)) : done(applied);
+    if (!applied.ok()) return done(applied);
+    const auto sync = [this, done] { core_.journal.sync(scheduler_.deliver_here(done)); };
+    const auto opened = core_.holdings.find(order.open);
+    const bool large =
+        order.plan.first_layer.bytes() * order.plan.spec.partitions >= kWarmFromBytes;
+    const bool has_peers = core_.replica()->roles()->map->replicas > 1;
+    opened&& large&& has_peers ? warm(scheduler_, opened, {}, sync) : sync();
   };
   if (order.open == FilterId{} || !core_.rules.keeps(Fence::kAskCatalog)) return apply_and_sync();
   const auto check = [=, this](const cluster::BindingPtr& binding) {

@@ -92,7 +92,8 @@ TEST_F(Resize, GoesFromThreeNodesToFiveAndBackWithNoErrorAndFreesWhatItMoved) {
   // A node's memory and disk, as shares of the filter's size.
   const auto expect_holding = [&](std::size_t index, double share) {
     const auto near = [&](std::uint64_t used) {
-      return std::abs(static_cast<double>(used) / static_cast<double>(bytes) - share) < 0.2;
+      const double excess = static_cast<double>(used) / static_cast<double>(bytes) - share;
+      return excess > -0.02 && excess < 0.2;
     };
     NodeStatus now;
     EXPECT_TRUE(
@@ -102,6 +103,7 @@ TEST_F(Resize, GoesFromThreeNodesToFiveAndBackWithNoErrorAndFreesWhatItMoved) {
               << now.disk_used / 1'000'000 << " MB on disk\n";
   };
   for (const std::size_t index : {0, 1, 2}) expect_holding(index, 1);
+  cluster.await(Health::kHealthy);
   const std::uint64_t resident = resident_bytes(cluster.node(0));
   Traffic& traffic = begin_traffic();
   traffic.add_redis_client();
@@ -121,7 +123,7 @@ TEST_F(Resize, GoesFromThreeNodesToFiveAndBackWithNoErrorAndFreesWhatItMoved) {
   for (const std::size_t index : {0, 1, 2, 3, 4}) expect_holding(index, 0.6);
   EXPECT_LT(resident_bytes(cluster.node(0)), resident - bytes / 3 + kBufferBytes);
   traffic.report("freeing");
-  move("to four", {.reweight = {{cluster.node_address(0), 0}}});
+  cluster.client().rebalance({.reweight = {{cluster.node_address(0), 0}}});
   move("to three", {.reweight = {{cluster.node_address(1), 0}}});
   for (const std::size_t index : {0, 1}) expect_holding(index, 0);
   EXPECT_THAT(slots(), ElementsAre(0, 0, 1024, 1024, 1024));
@@ -224,6 +226,16 @@ TEST_F(Resize, RemovesARunningNodeAndADeadOneForGood) {
   EXPECT_EQ(cluster.await(Health::kHealthy).nodes.size(), 3U);
   EXPECT_THAT(slots(), ElementsAre(0, 0, 1024, 1024, 1024));
   expect_whole();
+}
+
+using LargeFilter = ClusterTest;
+
+TEST_F(LargeFilter, HasItsMemoryBeforeAFirstBatchCanStallANode) {
+  cluster.start_and_init();
+  const Filter filter =
+      cluster.client().create("keys", {.capacity = 100'000'000, .error_rate = 0.002});
+  const std::uint64_t resident = resident_bytes(cluster.node(0));
+  EXPECT_GT(resident, filter.info().bits / 8);
 }
 
 using Shrink = ClusterTest;

@@ -115,5 +115,21 @@ TEST_F(Recovering, AMemberThatInheritsALostSlotMustProveItAgain) {
   EXPECT_EQ(replica.proven(), SlotSet(0b1110));
 }
 
+using HandOver = Recovering;
+
+// A slow disk lets the order to quiesce overtake the map that it follows.
+TEST_F(HandOver, AdmitsNoAddUntilTheMapThatMovesThePrimary) {
+  node::Replica replica(kA, {}, {});
+  for (Slot& slot : map.slots) slot.members = {kA, kB, kC};
+  replica.adopt(std::make_shared<SlotMap>(map));
+  replica.prove(SlotSet().set(), map.epoch);
+  const Instant now{std::chrono::minutes(1)};
+  replica.quiesce(SlotSet(0b01), now);
+  replica.quiesce(SlotSet(0b10), now);
+  map.epoch = Epoch{10};
+  replica.adopt(std::make_shared<SlotMap>(map));
+  EXPECT_EQ(replica.begin_add(now).decidable, SlotSet(0b1100));
+}
+
 }  // namespace
 }  // namespace bloomgrid::cluster
