@@ -157,7 +157,8 @@ void cancel_rebalance(SlotMap& map) {
     for (const NodeId member : slot.members) {
       if (!slot.wants(member)) nodes.push_back(member);
     }
-    std::ranges::stable_partition(nodes, [&](NodeId node) { return slot.has_member(node); });
+    std::stable_partition(nodes.begin(), nodes.end(),
+                          [&](NodeId node) { return slot.has_member(node); });
     nodes.resize(std::min<std::size_t>(nodes.size(), map.replicas));
     slot.wanted = nodes;
   }

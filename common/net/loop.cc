@@ -82,7 +82,8 @@ Loop::Loop() : state_(std::make_unique<State>()) {
 }
 
 Loop::~Loop() {
-  stop([] {});
+  state_->context.stop();
+  if (state_->thread.joinable()) state_->thread.join();
 }
 
 void Loop::run_and_wait(const Task& task) {

@@ -116,8 +116,9 @@ void Dispatcher::split(const JobPtr& job) {
     if (list.empty()) list.reserve(count / places.size() * 5 / 4 + 4);
     list.push_back(place);
   }
-  for (std::uint16_t node = 0; node < places.size(); ++node) {
-    if (!places[node].empty()) append(job, node, std::move(places[node]));
+  for (std::size_t node = 0; node < places.size(); ++node) {
+    if (places[node].empty()) continue;
+    append(job, static_cast<std::uint16_t>(node), std::move(places[node]));
   }
 }
 

@@ -115,13 +115,13 @@ TEST_F(Handle, ACustomHashServesOnlyThoseWhoSupplyIt) {
 
 TEST_F(Handle, AnExplicitShapeTakesAnyNumberOfKeysAndReportsItsRate) {
   ASSERT_EQ(cli({"create", "f", "--bits=10_240", "--hashes=3"}).status, 0);
-  EXPECT_FALSE(filter.add_batch(std::views::iota(0, 5000)).get().error);
+  EXPECT_FALSE(filter.add_batch(numbers(0, 5000)).get().error);
   server.restart();
   const FilterInfo info = filter.info();
   EXPECT_EQ(info.bits, 10'240);
   EXPECT_EQ(info.hashes, 3);
   EXPECT_NEAR(info.estimates->error_rate, 0.455, 0.03);
-  EXPECT_EQ(count(filter.contains_batch(std::views::iota(0, 5000)).get(), Answer::kMaybe), 5000);
+  EXPECT_EQ(count(filter.contains_batch(numbers(0, 5000)).get(), Answer::kMaybe), 5000);
   EXPECT_THAT(cli({"create", "g", "--bits=99"}).err, HasSubstr("--bits and --hashes go together"));
   EXPECT_THAT(cli({"create", "g", "--bits=99", "--hashes=1", "--capacity=5"}).err,
               HasSubstr("give either"));

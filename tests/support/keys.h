@@ -3,6 +3,7 @@
 #include <bloomgrid/answer.h>
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,13 @@ class NumberedKeys {
   std::vector<std::string> texts_;
   std::vector<std::string_view> views_;
 };
+
+// Not std::views::iota, which Clang 14 cannot compile.
+inline std::vector<int> numbers(int first, int count) {
+  std::vector<int> all(count);
+  std::iota(all.begin(), all.end(), first);
+  return all;
+}
 
 inline std::size_t count(const Answers& answers, Answer kind) {
   return std::ranges::count(answers.keys, kind);

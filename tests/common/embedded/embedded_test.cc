@@ -16,8 +16,6 @@ namespace {
 
 using Numbers = BloomFilter<int>;
 
-auto numbers(int first, int count) { return std::views::iota(first, first + count); }
-
 template <typename Filter>
 double share_found(const Filter& filter, int first, int count) {
   const std::vector<bool> found = filter.might_contain_each(numbers(first, count));
