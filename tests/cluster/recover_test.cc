@@ -4,6 +4,7 @@
 
 #include "tests/cluster/traffic.h"
 #include "tests/support/eventually.h"
+#include "tests/support/test_server.h"
 
 namespace bloomgrid::test {
 namespace {
@@ -123,7 +124,7 @@ class RecoverWithSpare : public Recover {
   RecoverWithSpare() : Recover(3, 1) {}
 };
 
-TEST_F(RecoverWithSpare, LosesNothingToAnEmptyCatalogInMidMoveNorToNodesYetToRegister) {
+TEST_F(RecoverWithSpare, LosesNothingToAnEmptyCatalogInMidMove) {
   ASSERT_EQ(failure(add(start(), keys)), "");
   cluster.client().rebalance({.bytes_per_second = 2'000'000});
   cluster.await([](const ClusterStatus& now) {
@@ -131,15 +132,26 @@ TEST_F(RecoverWithSpare, LosesNothingToAnEmptyCatalogInMidMoveNorToNodesYetToReg
   });
   restore_etcd();
   std::this_thread::sleep_for(3s);  // for the joiner to reach its next source
-  // Only the node that restarts is sure to be registered.
-  restore_etcd();
-  cluster.node(0).launch();
-  cluster.node(0).await_log("not serving");
-  expect(kAcceptLoss, 0, "slots with no replica left: 0");
+  expect(kRecover, 0, "recovered");
 
   cluster.await([](const auto& now) { return !now.rebalance && now.health == Health::kHealthy; });
   for (const std::size_t node : {0, 1}) cluster.node(node).kill();
   expect_present(keys);
+}
+
+TEST_F(Recover, DoesNotGiveUpARunningNodeThatHasYetToRegisterAgain) {
+  start({.replicas = 1});
+  cluster.node(0).kill();
+  const ReservedPort no_etcd;
+  const std::string address = cluster.node_address(0);
+  Daemon unregistered(
+      {bloomgrid_binary(), "node", "--etcd=" + no_etcd.address(), "--http-port=0",
+       "--rpc-port=" + address.substr(address.find(':') + 1), "--data=" + cluster.data(0).string()},
+      "waiting to register");
+  unregistered.start();
+  restore_etcd();
+  cluster.await([](const ClusterStatus& now) { return now.nodes.size() == 2; });
+  expect(kAcceptLoss, 0, "slots with no replica left: 0");
 }
 
 TEST_F(Recover, LostPartitionsAnswerMaybeAndAreShownUntilTheFilterIsCleared) {
