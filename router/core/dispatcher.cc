@@ -201,7 +201,13 @@ void Dispatcher::conclude(Call& call, const Result<cluster::Verdicts>& reply) {
       routes_.avoid(node.id, scheduler_.now());
   }
 
-  const std::span<const Verdict> verdicts = answered ? reply->keys : assumed;
+  // A node that is behind may be about to learn that it has replicas enough.
+  if (answered && reply->epoch < directory_.map()->epoch) {
+    assumed = reply->keys;
+    std::ranges::replace(assumed, Verdict::kTooFewReplicas, Verdict::kNotNow);
+  }
+
+  const std::span<const Verdict> verdicts = assumed.empty() && answered ? reply->keys : assumed;
   for (const Piece& piece : call.pieces) {
     Job& job = *piece.job;
     if (job.finished()) continue;
