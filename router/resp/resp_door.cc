@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "common/net/connection_set.h"
+#include "router/resp/key_window.h"
 #include "router/resp/transaction.h"
 
 namespace bloomgrid::router {
@@ -22,8 +23,8 @@ constexpr std::size_t kMostRunsInFlight = 4096;
 
 std::atomic<std::uint64_t> connections_made = 0;
 
-// Consecutive adds, or consecutive lookups, go to the router together and need not wait for each
-// other. Every other command waits for all before it, and holds up all after it.
+// Adds and lookups go to the router together, and wait for each other only as KeyWindow says.
+// Every other command waits for all before it, and holds up all after it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Router& router, std::shared_ptr<net::Stream> stream, net::ConnectionSet::Close close)
@@ -34,6 +35,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     while (!busy_ && !ending_ && output_.size() < kMostOutputBytes && step()) {
     }
     submit_run();
+    filter_ = nullptr;
     pumping_ = false;
     write();
   }
@@ -91,46 +93,61 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   bool batch(const CommandSpec& spec) {
-    const bool full =
-        keys_in_flight_ + command_.size() > kMostKeysInFlight || runs_.size() >= kMostRunsInFlight;
-    if (!runs_.empty() && (spec.operation != operation_ || full)) return false;
-    if (!filling_ || filling_->name != command_[1]) {
-      submit_run();
-      const BindingPtr binding =
-          found_ ? std::exchange(found_, nullptr) : peer_.router.names.cached(command_[1]);
-      if (!binding || binding->hashing.function == HashFunction::kCustom)
-        return find_filter(spec, binding);
-      operation_ = spec.operation;
-      filling_ = Batch{operation_, binding->name,    binding->hashing,
-                       {},         peer_.deadline(), default_for(spec)};
-      runs_.emplace_back();
+    if (runs_.empty()) {
+      window_.clear();
+    } else if (keys_in_flight_ + command_.size() > kMostKeysInFlight ||
+               runs_.size() >= kMostRunsInFlight) {
+      return false;
     }
-    const Command keys = std::exchange(command_, {}).subspan(2);
-    std::vector<Digest>& digests = filling_->digests;
-    digests.resize(digests.size() + keys.size());
-    hash_keys(keys, filling_->hashing, std::span(digests).last(keys.size()));
+    if (spec.operation == Operation::kAdd) missing_.reset();
+    if (missing_ == command_[1] && runs_.empty()) {
+      fail_keys(spec, cluster::no_such_filter(command_[1]));
+      return true;
+    }
+    if (!filter_ || filter_->name != command_[1]) filter_ = peer_.router.names.cached(command_[1]);
+    if (!is_usable(filter_)) return find_filter(spec);
+
+    const Command keys = command_.subspan(2);
+    digests_.resize(keys.size());
+    hash_keys(keys, filter_->hashing, digests_);
+    if (!window_.admit(spec.operation, digests_)) return false;
+    if (!filling_ || filling_->operation != spec.operation || filling_->name != filter_->name) {
+      submit_run();
+      filling_ = Batch{spec.operation,      filter_->name,    filter_->hashing,
+                       std::move(digests_), peer_.deadline(), default_for(spec)};
+      runs_.emplace_back();
+    } else {
+      filling_->digests.insert(filling_->digests.end(), digests_.begin(), digests_.end());
+    }
     runs_.back().parts.push_back({static_cast<std::uint32_t>(keys.size()), spec.shape});
     keys_in_flight_ += keys.size();
+    command_ = {};
     return true;
   }
 
-  // The keys cannot be hashed without the filter's function and seed. `unusable` may be stale.
-  bool find_filter(const CommandSpec& spec, const BindingPtr& unusable) {
+  static bool is_usable(const BindingPtr& filter) {
+    return filter && filter->hashing.function != HashFunction::kCustom;
+  }
+
+  // The keys cannot be hashed without the filter's function and seed.
+  bool find_filter(const CommandSpec& spec) {
     if (!runs_.empty()) return false;
-    if (unusable) peer_.router.names.doubt(*unusable);
+    if (filter_) peer_.router.names.doubt(*std::exchange(filter_, nullptr));
     busy_ = true;
-    const auto found = [&spec](Connection& self, const Result<BindingPtr>& binding) {
+    const auto found = [&spec](Connection& self, const Result<BindingPtr>& filter) {
       self.busy_ = false;
-      if (binding.ok() && (*binding)->hashing.function != HashFunction::kCustom)
-        return void(self.found_ = *binding);
-      const std::vector failed(std::exchange(self.command_, {}).size() - 2, Answer::kFailed);
-      self.reply().answers(failed,
-                           binding.ok() ? needs_custom_hash((*binding)->hashing) : binding.error(),
-                           spec.shape);
+      if (filter.ok() && is_usable(*filter)) return void(self.filter_ = *filter);
+      if (filter.is(ErrorCode::kNotFound)) self.missing_ = self.command_[1];
+      self.fail_keys(spec, filter.ok() ? needs_custom_hash((*filter)->hashing) : filter.error());
     };
     peer_.router.names.find(std::string(command_[1]), default_for(spec), peer_.deadline(),
                             resume(found));
     return true;
+  }
+
+  void fail_keys(const CommandSpec& spec, const Error& error) {
+    const std::vector failed(std::exchange(command_, {}).size() - 2, Answer::kFailed);
+    reply().answers(failed, error, spec.shape);
   }
 
   void submit_run() {
@@ -156,6 +173,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void run_alone(const CommandSpec& spec) {
+    filter_ = nullptr;
+    missing_.reset();
     busy_ = true;
     spec.run(peer_, command_, resume([&spec](Connection& self, const auto& write) {
                Reply out = self.reply();
@@ -170,6 +189,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (reading_) return;
     const std::span<char> space = parser_.space();
     reading_ = true;
+    missing_.reset();
     stream_->read_some(space, [this](std::size_t size) {
       reading_ = false;
       parser_.commit(size);
@@ -207,11 +227,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   resp::Transaction transaction_;
   const net::ConnectionSet::Close close_;
   resp::Parser parser_;
-  Command command_;               // parsed, and not yet taken up or finished
-  BindingPtr found_;              // for command_
+  Command command_;    // parsed, and not yet taken up or finished
+  BindingPtr filter_;  // of the last command, for as long as pump() runs
+  // A name that was missing after all the commands in the buffer had arrived, and that none of
+  // them can have made since.
+  std::optional<std::string> missing_;
+  std::vector<Digest> digests_;   // of command_
   std::optional<Batch> filling_;  // of the last run
   std::deque<Run> runs_;
-  Operation operation_{};  // of all the runs
+  resp::KeyWindow window_;  // of all the runs
   std::size_t keys_in_flight_ = 0;
   std::string output_;
   std::string sending_;

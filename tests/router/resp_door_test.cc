@@ -32,6 +32,16 @@ TEST_F(RespDoor, AMissingFilterHoldsNothingUntilAnAddMakesIt) {
   EXPECT_EQ(redis.ask({"EXISTS", "f", "g", "f"}), ":2\r\n");
 }
 
+TEST_F(RespDoor, AFilterThatWasMissingIsFoundOnceAnyoneMakesIt) {
+  EXPECT_EQ(redis.ask({"BF.EXISTS", "f", "a"}), ":0\r\n");
+  EXPECT_EQ(Socket(server.resp_port()).ask({"BF.ADD", "f", "a"}), ":1\r\n");
+  EXPECT_EQ(redis.ask({"BF.EXISTS", "f", "a"}), ":1\r\n");
+  redis.send(
+      "BF.EXISTS g a\r\nBF.ADD g a\r\nBF.EXISTS g a\r\nBF.EXISTS h a\r\nBF.INSERT h ITEMS "
+      "a\r\nBF.EXISTS h a\r\nQUIT\r\n");
+  EXPECT_EQ(redis.read(), ":0\r\n:1\r\n:1\r\n:0\r\n*1\r\n:1\r\n:1\r\n+OK\r\n");
+}
+
 TEST_F(RespDoor, AnotherConnectionsDeleteIsSeenAtOnce) {
   Socket other(server.resp_port());
   for (int round = 0; round < 20; ++round) {
