@@ -25,8 +25,9 @@ auto posting_to(Handler handler) {
   auto work = boost::asio::make_work_guard(handler);
   return [pointer = new Waiting{std::move(work), std::move(handler)}](auto... result) {
     std::unique_ptr<Waiting> waiting(pointer);
-    const auto executor = waiting->work.get_executor();
-    boost::asio::post(executor,
+    // Or the handler could finish, and its context be destroyed, before post() has returned.
+    const auto posting = waiting->work;
+    boost::asio::post(posting.get_executor(),
                       [waiting = std::move(waiting), ... result = std::move(result)]() mutable {
                         std::move(waiting->handler)(std::move(result)...);
                       });
