@@ -15,6 +15,9 @@ namespace {
 constexpr std::size_t kMostKeysInFlight = 8 * limits::kKeysPerCall;
 // After this, a lookup is asked of another replica. It doubles each time, in case all are slow.
 constexpr auto kLookupPatience = milliseconds(600);
+// A primary that leaves a slot by plan still answers the adds that it has been sent. One that has
+// died is given up after this, which is over before its successor may acknowledge anything.
+constexpr auto kAddPatience = milliseconds(1000);
 constexpr auto kAddWatchInterval = milliseconds(50);
 
 Error timed_out(const Job& job) {
@@ -158,7 +161,7 @@ void Dispatcher::send(const CallPtr& call) {
   };
   if (call->operation == Operation::kAdd) {
     links_.call(node, cluster::Add{std::move(call->runs)}, replied);
-    if (!call->over && call->map->replicas > 1) watch_add(call);
+    if (!call->over && call->map->replicas > 1) watch_add(call, kAddPatience);
     return;
   }
   links_.call(node, cluster::Lookup{std::move(call->runs)}, replied);
@@ -172,8 +175,8 @@ void Dispatcher::send(const CallPtr& call) {
 
 // An add is not sent again on a mere timeout, which would leave its keys unsure, but only once its
 // primary has been dropped.
-void Dispatcher::watch_add(const CallPtr& call) {
-  call->timer = scheduler_.after(kAddWatchInterval, [this, call] {
+void Dispatcher::watch_add(const CallPtr& call, Duration delay) {
+  call->timer = scheduler_.after(delay, [this, call] {
     const cluster::NodeEntry& node = call->map->nodes[call->node];
     const MapPtr now = directory_.map();
     const auto led = [&](const cluster::Slot& slot) { return slot.primary() == node.id; };
@@ -181,7 +184,7 @@ void Dispatcher::watch_add(const CallPtr& call) {
     if (now != call->map && (call->map->slots_where(led) & now->slots_where(lacks)).any()) {
       return conclude(*call, Error(ErrorCode::kUnavailable, node.address + " has been dropped"));
     }
-    watch_add(call);
+    watch_add(call, kAddWatchInterval);
   });
 }
 

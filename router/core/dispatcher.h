@@ -52,7 +52,7 @@ class Dispatcher {
   void split(const JobPtr& job);
   void append(const JobPtr& job, std::uint16_t node, std::vector<std::uint32_t> places);
   void send(const CallPtr& call);
-  void watch_add(const CallPtr& call);
+  void watch_add(const CallPtr& call, Duration delay);
   void conclude(Call& call, const Result<cluster::Verdicts>& reply);
   void learn_map(const cluster::Registration& node, Epoch epoch);
   void review(const JobPtr& job);
