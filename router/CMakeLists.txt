@@ -6,11 +6,14 @@ bloomgrid_library(router
 
 bloomgrid_library(router_doors
   SOURCES resp/commands.cc resp/connection_commands.cc resp/filter_commands.cc
-          resp/keyspace_commands.cc resp/parser.cc resp/reply.cc resp/resp_door.cc
-          resp/transaction.cc rpc/rpc_door.cc
+          resp/keyspace_commands.cc resp/lifetime_commands.cc resp/parser.cc resp/reply.cc
+          resp/resp_door.cc resp/transaction.cc resp/transfer_commands.cc rpc/rpc_door.cc
   PUBLIC bloomgrid::router bloomgrid::net
   PRIVATE bloomgrid::router_schema)
 set_source_files_properties(resp/connection_commands.cc PROPERTIES
   COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
 
 bloomgrid_hot_sources(core/job.cc resp/parser.cc resp/reply.cc)
+
+add_subdirectory(http)
+add_subdirectory(page)

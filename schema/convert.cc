@@ -10,6 +10,7 @@ void write(FilterSpec::Builder out, const bloomgrid::FilterSpec& spec) {
   out.setPartitions(spec.partitions);
   out.setBits(spec.bits);
   out.setHashes(spec.hashes);
+  out.setWindowMillis(spec.window_millis);
 }
 
 bloomgrid::FilterSpec read(FilterSpec::Reader in) {
@@ -19,7 +20,8 @@ bloomgrid::FilterSpec read(FilterSpec::Reader in) {
           .expansion = in.getExpansion(),
           .partitions = in.getPartitions(),
           .bits = in.getBits(),
-          .hashes = in.getHashes()};
+          .hashes = in.getHashes(),
+          .window_millis = in.getWindowMillis()};
 }
 
 void write(Hashing::Builder out, const bloomgrid::Hashing& hashing) {

@@ -23,6 +23,7 @@ struct FilterSpec {
   partitions @4 :UInt32;  # 0 lets the planner choose.
   bits @5 :UInt64;        # With `hashes`, in place of a capacity and a rate: a fixed classic filter.
   hashes @6 :UInt32;
+  windowMillis @7 :UInt64;  # If not 0, keys are forgotten after this long.
 }
 
 struct Hashing {
@@ -73,5 +74,7 @@ struct Error {
     storage @8;      # The disk refused a read or a write.
     damaged @9;      # Stored data failed a check.
     unreachable @10; # No connection could be made, so nothing was sent.
+    unauthenticated @11;  # No token, or an unknown one.
+    forbidden @12;        # The token's role does not allow the call.
   }
 }

@@ -1,3 +1,4 @@
+add_subdirectory(monitor)
 add_subdirectory(server)
 add_subdirectory(input)
 add_subdirectory(bench)

@@ -14,6 +14,8 @@ namespace bloomgrid {
 using Duration = std::chrono::nanoseconds;
 // Since the machine booted, time asleep included. Never compared between machines.
 using Instant = std::chrono::time_point<struct BootClock, Duration>;
+// The time of day. It may step either way, and differs between machines.
+using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
 // All that routing, replication and control know of time, chance and threads, so that a
 // simulation can stand in for an event loop. Tasks run one at a time, and none after it stops.
@@ -24,9 +26,10 @@ class Scheduler {
 
   virtual ~Scheduler() = default;
 
-  // Runs `task` after what is ready now. Only this and now() may be called from any thread.
+  // Runs `task` after what is ready now. Only this and the clocks may be called from any thread.
   virtual void post(Task task) = 0;
   [[nodiscard]] virtual Instant now() const = 0;
+  [[nodiscard]] virtual WallTime wall_time() const = 0;
   virtual TimerId after(Duration delay, Task task) = 0;
   // Does nothing if the task has run.
   virtual void cancel(TimerId timer) = 0;

@@ -1,6 +1,6 @@
 bloomgrid_library(net
-  SOURCES address.cc kj_stream.cc loop.cc rpc_client.cc rpc_server.cc tcp.cc
-  PUBLIC bloomgrid::base CapnProto::capnp-rpc
+  SOURCES address.cc budget.cc kj_stream.cc loop.cc rpc_client.cc rpc_server.cc tcp.cc
+  PUBLIC bloomgrid::access CapnProto::capnp-rpc
   PRIVATE Boost::headers)
 
 bloomgrid_library(http SOURCES http_server.cc PUBLIC bloomgrid::net PRIVATE Boost::headers)

@@ -113,6 +113,10 @@ void Loop::post(Task task) { asio::post(state_->context, std::move(task)); }
 
 Instant Loop::now() const { return boot_time(); }
 
+WallTime Loop::wall_time() const {
+  return std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now());
+}
+
 Scheduler::TimerId Loop::after(Duration delay, Task task) {
   const TimerId timer{now() + delay, ++state_->timers_made};
   state_->timers.emplace(timer, std::move(task));

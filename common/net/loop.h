@@ -28,6 +28,7 @@ class Loop final : public Scheduler {
 
   void post(Task task) override;
   [[nodiscard]] Instant now() const override;
+  [[nodiscard]] WallTime wall_time() const override;
   TimerId after(Duration delay, Task task) override;
   void cancel(TimerId timer) override;
   [[nodiscard]] std::uint64_t random() override;

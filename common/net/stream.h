@@ -17,6 +17,9 @@ class Stream {
   virtual void read_some(std::span<char> buffer, std::function<void(std::size_t)> done) = 0;
   // `done` gets false if the connection was lost before all of `bytes` were written.
   virtual void write(std::span<const char> bytes, std::function<void(bool)> done) = 0;
+  // How many bytes a server now keeps for this connection: input that it has yet to answer, and
+  // output not yet sent. 0 means that it is idle. The budget may end the connection for it.
+  virtual void hold(std::size_t bytes) = 0;
 };
 
 // Speaks some protocol on the connections that it is given, and closes them when destroyed. Used

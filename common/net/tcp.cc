@@ -46,6 +46,8 @@ class TcpStream final : public Stream, public std::enable_shared_from_this<TcpSt
                              });
   }
 
+  void hold(std::size_t /*bytes*/) override {}
+
  private:
   Socket socket_;
 };
@@ -117,11 +119,14 @@ struct Listener::State : std::enable_shared_from_this<State> {
   Loop& loop;
   tcp::acceptor acceptor{loop.context()};
   Address address;
+  std::shared_ptr<Budget> budget;
   std::vector<Taker> takers;
   std::size_t accepted = 0;
 };
 
-Listener::Listener(Loop& loop, const Address& address) : state_(std::make_shared<State>(loop)) {
+Listener::Listener(Loop& loop, const Address& address, std::shared_ptr<Budget> budget)
+    : state_(std::make_shared<State>(loop)) {
+  state_->budget = std::move(budget);
   try {
     tcp::resolver resolver(loop.context());
     const tcp::endpoint endpoint =

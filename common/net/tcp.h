@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "common/net/address.h"
+#include "common/net/budget.h"
 #include "common/net/loop.h"
 #include "common/net/stream.h"
 
@@ -21,7 +22,8 @@ class Listener {
   };
 
   // Port 0 takes a free one. Throws kInvalid if the address cannot be bound.
-  Listener(Loop& loop, const Address& address);
+  Listener(Loop& loop, const Address& address,
+           std::shared_ptr<Budget> budget = std::make_shared<Budget>());
   ~Listener();
 
   [[nodiscard]] const Address& address() const;

@@ -32,6 +32,7 @@ void Dispatcher::submit(Batch batch, Job::Done done) {
   const std::size_t keys = batch.digests.size();
   const auto job = std::make_shared<Job>(std::move(batch), std::move(done),
                                          rules_.keeps(cluster::Fence::kDoubtAfterResend));
+  job->submitted = scheduler_.now();
   keys_in_flight_ += keys;
   std::optional<Error> refusal;
   if (keys > limits::kKeysPerCall) {
@@ -261,7 +262,9 @@ void Dispatcher::finish(Job& job, const std::optional<Error>& error) {
   if (job.finished()) return;
   if (job.deadline_timer) scheduler_.cancel(*job.deadline_timer);
   keys_in_flight_ -= job.batch.digests.size();
-  job.finish(error);
+  const Answers& answers = job.conclude(error);
+  if (meter_) meter_->record(job.batch.operation, answers, scheduler_.now() - job.submitted);
+  job.deliver();
 }
 
 }  // namespace bloomgrid::router

@@ -5,6 +5,7 @@
 
 #include "cluster/model/rules.h"
 #include "router/core/job.h"
+#include "router/core/meter.h"
 #include "router/core/names.h"
 #include "router/core/routes.h"
 
@@ -22,6 +23,7 @@ class Dispatcher {
   // `done` never runs inside the call. Batches for one filter are decided in this order, unless
   // one has to be sent again.
   void submit(Batch batch, Job::Done done);
+  void report_to(std::shared_ptr<Meter> meter) { meter_ = std::move(meter); }
 
  private:
   using JobPtr = std::shared_ptr<Job>;
@@ -64,6 +66,7 @@ class Dispatcher {
   Directory& directory_;
   Names& names_;
   const cluster::Rules rules_;
+  std::shared_ptr<Meter> meter_;
   Routes routes_;
   std::vector<JobPtr> queue_;
   std::map<std::pair<Operation, std::uint16_t>, CallPtr> outgoing_;

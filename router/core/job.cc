@@ -77,9 +77,9 @@ void Job::refuse(ErrorCode code, std::string_view cause) {
   answers_.error = Error(code, fmt::format("the filter {} {}", quote(batch.name), cause));
 }
 
-void Job::finish(const std::optional<Error>& error) {
+const Answers& Job::conclude(const std::optional<Error>& error) {
   if (!answers_.error) answers_.error = error;
-  std::exchange(done_, nullptr)(std::move(answers_));
+  return answers_;
 }
 
 }  // namespace bloomgrid::router

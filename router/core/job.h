@@ -38,10 +38,13 @@ class Job {
   [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
 
   // Whatever is still unanswered fails, with `error` unless an earlier key has failed.
-  void finish(const std::optional<Error>& error);
+  const Answers& conclude(const std::optional<Error>& error);
+  // Hands the answers to the caller.
+  void deliver() { std::exchange(done_, nullptr)(std::move(answers_)); }
   [[nodiscard]] bool finished() const { return !done_; }
 
   const Batch batch;
+  Instant submitted;
   BindingPtr binding;
   unsigned turn = 0;      // see Routes::for_reads
   unsigned attempts = 0;  // that have left keys unanswered

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/base/access.h"
 #include "router/core/router.h"
 #include "router/resp/parser.h"
 #include "router/resp/reply.h"
@@ -37,6 +38,7 @@ struct CommandSpec {
   static constexpr std::size_t kAny = SIZE_MAX;
 
   std::string_view name;
+  Role role = Role::kAdmin;  // the least that may run it
   std::size_t min_size = 1;  // the name included
   std::size_t max_size = 1;
   // Calls `done` once, possibly at once; the command and the peer live until then. Or, before that,

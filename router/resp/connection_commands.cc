@@ -98,26 +98,27 @@ void ping(Peer& /*peer*/, Command command, const Done& done) {
 }
 
 constexpr auto kCommands = std::to_array<CommandSpec>({
-    {"ping", 1, 2, ping},
-    {"echo", 2, 2, ping},
-    {"hello", 1, kAny, hello},
-    {"auth", 2, 3, [](Peer&, Command, const Done&) { refuse_password(); }},
-    {"client", 2, kAny, client},
-    {"select", 2, 2, select},
-    {"info", 1, kAny, server_info},
-    {"config", 2, kAny, config},
-    {"multi", 1, 1, nullptr, Kind::kMulti},
-    {"exec", 1, 1, nullptr, Kind::kExec},
-    {"discard", 1, 1, nullptr, Kind::kDiscard},
-    {"watch", 2, kAny,
+    {"ping", Role::kRead, 1, 2, ping},
+    {"echo", Role::kRead, 2, 2, ping},
+    {"hello", Role::kNone, 1, kAny, hello},
+    {"auth", Role::kNone, 2, 3, [](Peer&, Command, const Done&) { refuse_password(); }},
+    {"client", Role::kRead, 2, kAny, client},
+    {"select", Role::kRead, 2, 2, select},
+    {"info", Role::kRead, 1, kAny, server_info},
+    {"config", Role::kRead, 2, kAny, config},
+    {"multi", Role::kRead, 1, 1, nullptr, Kind::kMulti},
+    {"exec", Role::kRead, 1, 1, nullptr, Kind::kExec},
+    {"discard", Role::kRead, 1, 1, nullptr, Kind::kDiscard},
+    {"watch", Role::kRead, 2, kAny,
      [](Peer&, Command, const Done&) {
        refuse("ERR WATCH is not supported: transactions are not isolated");
      }},
-    {"quit", 1, kAny, [](Peer&, Command, const Done& done) { done(write_ok); }, Kind::kClosing},
-    // A web page can have a browser send HTTP here, with commands for a body.
-    {"post", 1, kAny, [](Peer&, Command, const Done& done) { done([](Reply&) {}); },
+    {"quit", Role::kNone, 1, kAny, [](Peer&, Command, const Done& done) { done(write_ok); },
      Kind::kClosing},
-    {"host:", 1, kAny, [](Peer&, Command, const Done& done) { done([](Reply&) {}); },
+    // A web page can have a browser send HTTP here, with commands for a body.
+    {"post", Role::kNone, 1, kAny, [](Peer&, Command, const Done& done) { done([](Reply&) {}); },
+     Kind::kClosing},
+    {"host:", Role::kNone, 1, kAny, [](Peer&, Command, const Done& done) { done([](Reply&) {}); },
      Kind::kClosing},
 });
 

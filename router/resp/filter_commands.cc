@@ -153,15 +153,17 @@ void debug(Peer& peer, Command command, const Done& done) {
 }
 
 constexpr auto kCommands = std::to_array<CommandSpec>({
-    {"bf.exists", 3, 3, nullptr, Kind::kKeys, Operation::kLookup, Reply::Shape::kSingle},
-    {"bf.add", 3, 3, nullptr, Kind::kKeys, Operation::kAdd, Reply::Shape::kSingle},
-    {"bf.mexists", 3, kAny, nullptr, Kind::kKeys, Operation::kLookup, Reply::Shape::kArray},
-    {"bf.madd", 3, kAny, nullptr, Kind::kKeys, Operation::kAdd, Reply::Shape::kArray},
-    {"bf.reserve", 4, 7, reserve},
-    {"bf.insert", 4, kAny, insert},
-    {"bf.card", 2, 2, cardinality},
-    {"bf.info", 2, 3, info},
-    {"bf.debug", 2, 2, debug},
+    {"bf.exists", Role::kRead, 3, 3, nullptr, Kind::kKeys, Operation::kLookup,
+     Reply::Shape::kSingle},
+    {"bf.add", Role::kWrite, 3, 3, nullptr, Kind::kKeys, Operation::kAdd, Reply::Shape::kSingle},
+    {"bf.mexists", Role::kRead, 3, kAny, nullptr, Kind::kKeys, Operation::kLookup,
+     Reply::Shape::kArray},
+    {"bf.madd", Role::kWrite, 3, kAny, nullptr, Kind::kKeys, Operation::kAdd, Reply::Shape::kArray},
+    {"bf.reserve", Role::kWrite, 4, 7, reserve},
+    {"bf.insert", Role::kWrite, 4, kAny, insert},
+    {"bf.card", Role::kRead, 2, 2, cardinality},
+    {"bf.info", Role::kRead, 2, 3, info},
+    {"bf.debug", Role::kRead, 2, 2, debug},
 });
 
 }  // namespace

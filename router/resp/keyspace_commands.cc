@@ -102,16 +102,16 @@ void memory(Peer& peer, Command command, const Done& done) {
 }
 
 constexpr auto kCommands = std::to_array<CommandSpec>({
-    {"del", 2, kAny, count_or_drop<true>},
-    {"unlink", 2, kAny, count_or_drop<true>},
-    {"exists", 2, kAny, count_or_drop<false>},
-    {"flushdb", 1, 2, flush},
-    {"flushall", 1, 2, flush},
-    {"keys", 2, 2, keys},
-    {"scan", 2, kAny, scan},
-    {"dbsize", 1, 1, size},
-    {"type", 2, 2, type},
-    {"memory", 2, kAny, memory},
+    {"del", Role::kAdmin, 2, kAny, count_or_drop<true>},
+    {"unlink", Role::kAdmin, 2, kAny, count_or_drop<true>},
+    {"exists", Role::kRead, 2, kAny, count_or_drop<false>},
+    {"flushdb", Role::kAdmin, 1, 2, flush},
+    {"flushall", Role::kAdmin, 1, 2, flush},
+    {"keys", Role::kRead, 2, 2, keys},
+    {"scan", Role::kRead, 2, kAny, scan},
+    {"dbsize", Role::kRead, 1, 1, size},
+    {"type", Role::kRead, 2, 2, type},
+    {"memory", Role::kRead, 2, kAny, memory},
 });
 
 }  // namespace

@@ -250,7 +250,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 }  // namespace
 
-std::unique_ptr<net::Server> serve_resp(Router& router) {
+std::unique_ptr<net::Server> serve_resp(Router& router, const Tokens& /*tokens*/) {
   return std::make_unique<net::ConnectionSet>(
       router.scheduler, [&router](std::shared_ptr<net::Stream> stream, const auto& close) {
         auto connection = std::make_shared<Connection>(router, std::move(stream), close);

@@ -10,7 +10,7 @@ constexpr auto kLongestTimeout = std::chrono::milliseconds(std::chrono::minutes(
 
 class RouterService final : public wire::Router::Server {
  public:
-  explicit RouterService(Router& router) : router_(router) {}
+  RouterService(Router& router, Role role) : router_(router), role_(role) {}
 
   kj::Promise<void> ping(PingContext /*context*/) override { return kj::READY_NOW; }
 
@@ -20,7 +20,7 @@ class RouterService final : public wire::Router::Server {
                            wire::read(params.getSpec()), deadline, done,
                            wire::read(params.getHash()));
     };
-    return answer<BindingPtr>(context, start, kWriteRef);
+    return answer<BindingPtr>(context, Role::kWrite, start, kWriteRef);
   }
 
   kj::Promise<void> open(OpenContext context) override {
@@ -29,7 +29,7 @@ class RouterService final : public wire::Router::Server {
       params.getFresh() ? router_.names.find_fresh(name, deadline, done)
                         : router_.names.find(name, nullptr, deadline, done);
     };
-    return answer<BindingPtr>(context, start, kWriteRef);
+    return answer<BindingPtr>(context, Role::kRead, start, kWriteRef);
   }
 
   kj::Promise<void> add(AddContext context) override { return submit(context, Operation::kAdd); }
@@ -44,18 +44,20 @@ class RouterService final : public wire::Router::Server {
           wire::to_string(params.getName()),
           params.getWithEstimates() ? StatsDepth::kBits : StatsDepth::kCounters, deadline, done);
     };
-    return answer<FilterInfo>(
-        context, start, [](auto out, const auto& info) { wire::write(out.initInfo(), info); });
+    return answer<FilterInfo>(context, Role::kRead, start, [](auto out, const auto& info) {
+      wire::write(out.initInfo(), info);
+    });
   }
 
   kj::Promise<void> list(ListContext context) override {
     const auto start = [this](auto, Instant deadline, auto done) {
       router_.inspector.list(deadline, done);
     };
-    return answer<std::vector<FilterInfo>>(context, start, [](auto out, const auto& infos) {
-      wire::write_each(out.initFilters(wire::count(infos)), infos,
-                       [](auto row, const FilterInfo& info) { wire::write(row, info); });
-    });
+    return answer<std::vector<FilterInfo>>(
+        context, Role::kRead, start, [](auto out, const auto& infos) {
+          wire::write_each(out.initFilters(wire::count(infos)), infos,
+                           [](auto row, const FilterInfo& info) { wire::write(row, info); });
+        });
   }
 
   kj::Promise<void> clear(ClearContext context) override { return retire(context, &Names::clear); }
@@ -67,14 +69,14 @@ class RouterService final : public wire::Router::Server {
       router_.members.init(
           {params.getReplicas(), std::chrono::seconds(params.getReplaceAfterSeconds())}, done);
     };
-    return answer<Ok>(context, start, kWriteNothing);
+    return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
   }
 
   kj::Promise<void> clusterStatus(ClusterStatusContext context) override {
     const auto start = [this](auto, Instant, auto done) {
       router_.members.status(router_.directory.map(), done);
     };
-    return answer<ClusterStatus>(context, start, [](auto out, const auto& status) {
+    return answer<ClusterStatus>(context, Role::kRead, start, [](auto out, const auto& status) {
       wire::write(out.initStatus(), status);
     });
   }
@@ -83,22 +85,23 @@ class RouterService final : public wire::Router::Server {
     const auto start = [this](auto params, Instant deadline, auto done) {
       router_.admin.rebalance(wire::read(params.getSpec()), deadline, done);
     };
-    return answer<RebalancePlan>(
-        context, start, [](auto out, const auto& plan) { wire::write(out.initPlan(), plan); });
+    return answer<RebalancePlan>(context, Role::kAdmin, start, [](auto out, const auto& plan) {
+      wire::write(out.initPlan(), plan);
+    });
   }
 
   kj::Promise<void> cancelRebalance(CancelRebalanceContext context) override {
     const auto start = [this](auto, Instant deadline, auto done) {
       router_.admin.cancel_rebalance(deadline, done);
     };
-    return answer<Ok>(context, start, kWriteNothing);
+    return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
   }
 
   kj::Promise<void> removeNode(RemoveNodeContext context) override {
     const auto start = [this](auto params, Instant deadline, auto done) {
       router_.admin.remove_node(wire::to_string(params.getNode()), deadline, done);
     };
-    return answer<Ok>(context, start, kWriteNothing);
+    return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
   }
 
   kj::Promise<void> verify(VerifyContext context) override {
@@ -106,17 +109,18 @@ class RouterService final : public wire::Router::Server {
       const auto slots = ~(cluster::SlotSet().set() << params.getSlots()) << params.getFirstSlot();
       router_.admin.verify(slots, params.getRepair(), deadline, done);
     };
-    return answer<std::vector<ReplicaCheck>>(context, start, [](auto out, const auto& checks) {
-      wire::write_each(out.initReplicas(wire::count(checks)), checks,
-                       [](auto row, const ReplicaCheck& check) { wire::write(row, check); });
-    });
+    return answer<std::vector<ReplicaCheck>>(
+        context, Role::kAdmin, start, [](auto out, const auto& checks) {
+          wire::write_each(out.initReplicas(wire::count(checks)), checks,
+                           [](auto row, const ReplicaCheck& check) { wire::write(row, check); });
+        });
   }
 
   kj::Promise<void> recover(RecoverContext context) override {
     const auto start = [this](auto params, Instant, auto done) {
       router_.admin.recover({params.getAcceptDataLoss(), params.getDryRun()}, done);
     };
-    return answer<Recovery>(context, start, [](auto out, const auto& recovery) {
+    return answer<Recovery>(context, Role::kAdmin, start, [](auto out, const auto& recovery) {
       wire::write(out.initRecovery(), recovery);
     });
   }
@@ -130,11 +134,12 @@ class RouterService final : public wire::Router::Server {
 
   // Calls `start(params, deadline, done)`, then `write(results, value)` unless that failed.
   template <typename T, typename Context, typename Start, typename Write>
-  kj::Promise<void> answer(Context context, Start start, Write write) {
+  kj::Promise<void> answer(Context context, Role needed, Start start, Write write) {
     const auto params = context.getParams();
     const auto timeout =
         std::min(std::chrono::milliseconds(params.getTimeoutMillis()), kLongestTimeout);
     const auto begin = [&](Callback<T> done) {
+      if (const auto refusal = check_role(role_, needed)) throw Error(*refusal);
       start(params, router_.scheduler.now() + timeout, std::move(done));
     };
     return net::as_promise<T>(begin).then([context, write](Result<T>&& result) mutable {
@@ -150,7 +155,8 @@ class RouterService final : public wire::Router::Server {
            wire::unpack<Digest>(params.getDigests()), deadline},
           std::move(done));
     };
-    return answer<Answers>(context, start,
+    return answer<Answers>(context, operation == Operation::kAdd ? Role::kWrite : Role::kRead,
+                           start,
                            [](auto out, const Answers& answers) { wire::write(out, answers); });
   }
 
@@ -159,16 +165,17 @@ class RouterService final : public wire::Router::Server {
       (router_.names.*how)(wire::to_string(params.getName()), FilterId{params.getId()}, deadline,
                            std::move(done));
     };
-    return answer<Ok>(context, start, kWriteNothing);
+    return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
   }
 
   Router& router_;
+  const Role role_;
 };
 
 }  // namespace
 
-std::unique_ptr<net::Server> serve_rpc(Router& router) {
-  return net::serve_rpc(router.scheduler, kj::heap<RouterService>(router));
+capnp::Capability::Client rpc_service(Router& router, Role role) {
+  return kj::heap<RouterService>(router, role);
 }
 
 }  // namespace bloomgrid::router

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "common/net/stream.h"
+#include <capnp/capability.h>
+
+#include "common/base/access.h"
 #include "router/core/router.h"
 
 namespace bloomgrid::router {
 
-// Speaks schema/router.capnp.
-std::unique_ptr<net::Server> serve_rpc(Router& router);
+// The Router of schema/router.capnp, which refuses what `role` does not allow.
+capnp::Capability::Client rpc_service(Router& router, Role role);
 
 }  // namespace bloomgrid::router

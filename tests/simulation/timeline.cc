@@ -15,6 +15,11 @@ Instant Process::now() const {
   return Instant(booted_ + timeline_.now() * clock_per_mille_ / 1000);
 }
 
+WallTime Process::wall_time() const {
+  constexpr WallTime kStart = std::chrono::sys_days(std::chrono::year(2020) / 1 / 1);
+  return kStart + std::chrono::floor<WallTime::duration>(timeline_.now() + clock_error);
+}
+
 Scheduler::TimerId Process::after(Duration delay, Task task) {
   const Duration rounded_up = delay <= 0ns ? 0ns : delay * 1000 / clock_per_mille_ + 1ns;
   const TimerId timer{Instant(timeline_.now() + rounded_up), ++timeline_.tasks_made_};

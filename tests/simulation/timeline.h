@@ -22,6 +22,7 @@ class Process final : public Scheduler {
 
   void post(Task task) override { after(Duration::zero(), std::move(task)); }
   [[nodiscard]] Instant now() const override;
+  [[nodiscard]] WallTime wall_time() const override;
   TimerId after(Duration delay, Task task) override;
   void cancel(TimerId timer) override;
   [[nodiscard]] std::uint64_t random() override;
@@ -34,6 +35,8 @@ class Process final : public Scheduler {
 
   // Runs after each of its tasks.
   Task after_each_task;
+  // How far its time of day is ahead of the true one.
+  Duration clock_error{};
 
  private:
   friend class Timeline;

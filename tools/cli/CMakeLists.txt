@@ -10,9 +10,11 @@ set_source_files_properties(command.cc PROPERTIES
 
 add_executable(bloomgrid
   bench_command.cc
+  budget_flags.cc
   cluster_command.cc
   filter_commands.cc
   key_commands.cc
+  log_flags.cc
   main.cc
   plan_command.cc
   rebalance_commands.cc
@@ -23,6 +25,7 @@ target_link_libraries(bloomgrid PRIVATE
   bloomgrid::bench
   bloomgrid::cli_parts
   bloomgrid::filter
+  bloomgrid::log
   bloomgrid::server
 )
 set_target_properties(bloomgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -8,7 +8,9 @@
 #include "cluster/control/etcd_store.h"
 #include "common/base/numbers.h"
 #include "common/base/units.h"
+#include "tools/cli/budget_flags.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/log_flags.h"
 #include "tools/server/cluster_processes.h"
 
 namespace bloomgrid::tools {
@@ -27,12 +29,13 @@ Flag port_flag(std::string name, std::string_view clients, std::uint16_t& port) 
 }
 
 Flags listen_flags(ListenOptions& listen, std::string_view rpc_clients) {
-  return {option("--threads", "N", "Event loops (default: one for each core)", listen.threads,
-                 parse_bounded<unsigned, 1, kMostThreads>),
-          option("--bind", "ADDRESS", fmt::format("Where to listen (default {})", listen.bind),
-                 listen.bind),
-          port_flag("--rpc-port", rpc_clients, listen.rpc_port),
-          port_flag("--http-port", "HTTP", listen.http_port)};
+  const Flags own = {option("--threads", "N", "Event loops (default: one for each core)",
+                            listen.threads, parse_bounded<unsigned, 1, kMostThreads>),
+                     option("--bind", "ADDRESS",
+                            fmt::format("Where to listen (default {})", listen.bind), listen.bind),
+                     port_flag("--rpc-port", rpc_clients, listen.rpc_port),
+                     port_flag("--http-port", "HTTP", listen.http_port)};
+  return join({own, budget_flags(listen.budget), log_flags()});
 }
 
 Flags door_flags(ListenOptions& listen) {

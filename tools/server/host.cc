@@ -3,7 +3,6 @@
 #include <csignal>
 
 #include "common/base/log.h"
-#include "common/net/http_server.h"
 #include "tools/server/machine.h"
 
 namespace bloomgrid::tools {
@@ -19,18 +18,11 @@ sigset_t stop_signals() {
   return signals;
 }
 
-net::HttpResponse answer(const net::HttpRequest& request, bool ready) {
-  if (request.target.substr(0, request.target.find('?')) != "/readyz") {
-    return {.status = 404, .body = "not found\n"};
-  }
-  return ready ? net::HttpResponse{.body = "ready\n"}
-               : net::HttpResponse{.status = 503, .body = "not ready\n"};
-}
-
 }  // namespace
 
-Host::Host(std::optional<unsigned> threads) {
-  const unsigned count = threads.value_or(std::min(usable_cores(), kMostThreads));
+Host::Host(const ListenOptions& options)
+    : budget_(std::make_shared<net::Budget>(options.budget)), monitor_(budget_) {
+  const unsigned count = options.threads.value_or(std::min(usable_cores(), kMostThreads));
   if (count == 0 || count > kMostThreads) {
     throw Error(ErrorCode::kInvalid, fmt::format("--threads must be from 1 to {}", kMostThreads));
   }
@@ -43,18 +35,12 @@ Host::Host(std::optional<unsigned> threads) {
   while (loops_.size() < count) loops_.push_back(std::make_unique<Resident>());
 }
 
-void Host::serve_http(const net::Address& address) {
-  http_ = &bind(address);
-  serve(*http_, [this](std::size_t index) {
-    return net::serve_http(loop(index),
-                           [this](const auto& request) { return answer(request, ready_); });
-  });
-}
+void Host::serve_http(const net::Address& address) { http_.emplace(*this, address); }
 
 Host::~Host() { stop(); }
 
 net::Listener& Host::bind(const net::Address& address) {
-  return keep(0, [&] { return std::make_unique<net::Listener>(loop(), address); });
+  return keep(0, [&] { return std::make_unique<net::Listener>(loop(), address, budget_); });
 }
 
 void Host::serve(net::Listener& listener,

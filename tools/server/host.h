@@ -6,7 +6,10 @@
 #include <memory>
 #include <vector>
 
+#include "common/base/access.h"
 #include "common/net/tcp.h"
+#include "tools/monitor/monitor.h"
+#include "tools/server/http_port.h"
 #include "tools/server/serve.h"
 
 namespace bloomgrid::tools {
@@ -15,7 +18,7 @@ namespace bloomgrid::tools {
 // it before any other thread, and stop() it before destroying what its objects refer to.
 class Host {
  public:
-  explicit Host(std::optional<unsigned> threads);
+  explicit Host(const ListenOptions& options);
   ~Host();
 
   [[nodiscard]] std::size_t loops() const { return loops_.size(); }
@@ -49,7 +52,11 @@ class Host {
              const std::function<std::unique_ptr<net::Server>(std::size_t loop)>& make);
   // Answers /readyz from here on, with 503 until set_ready().
   void serve_http(const net::Address& address);
-  [[nodiscard]] const net::Address& http_address() const { return http_->address(); }
+  [[nodiscard]] HttpPort& http() { return *http_; }
+  [[nodiscard]] Monitor& monitor() { return monitor_; }
+  // Those that clients may show.
+  [[nodiscard]] const Tokens& tokens() const { return tokens_; }
+  [[nodiscard]] bool ready() const { return ready_; }
 
   // Waits for `condition`. False if SIGTERM or SIGINT came first.
   bool wait_until(const std::function<bool()>& condition);
@@ -66,7 +73,10 @@ class Host {
   std::atomic<bool> ready_ = false;
   bool signalled_ = false;
   std::vector<std::unique_ptr<Resident>> loops_;
-  net::Listener* http_ = nullptr;
+  Tokens tokens_;
+  std::shared_ptr<net::Budget> budget_;
+  Monitor monitor_;
+  std::optional<HttpPort> http_;
 };
 
 // Stops a host on the way out of a scope, before the variables declared ahead of it go.

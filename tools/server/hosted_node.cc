@@ -26,9 +26,12 @@ void HostedNode::start(cluster::Store& store, const cluster::Registration& self)
       agent_ = &host_.keep(
           0, [&] { return std::make_unique<node::Agent>(core_, loop, store, peers, options); });
     }
-    services_.push_back(&host_.keep(
-        index, [&] { return std::make_unique<node::Service>(core_, *agent_, loop, peers); }));
+    services_.push_back(&host_.keep(index, [&] {
+      return host_.monitor().metered(loop,
+                                     std::make_unique<node::Service>(core_, *agent_, loop, peers));
+    }));
   }
+  host_.monitor().watch(core_, storage_);
   host_.loop().run_and_wait([this] { agent_->start(); });
 }
 

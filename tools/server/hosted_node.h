@@ -31,7 +31,7 @@ class HostedNode {
   node::Storage storage_;
   node::Core core_;
   node::Agent* agent_ = nullptr;
-  std::vector<node::Service*> services_;
+  std::vector<cluster::NodeLinks*> services_;
 };
 
 }  // namespace bloomgrid::tools

@@ -2,6 +2,7 @@
 
 #include "cluster/control/controller.h"
 #include "common/base/log.h"
+#include "common/net/rpc_server.h"
 #include "router/core/follower.h"
 #include "router/resp/resp_door.h"
 #include "router/rpc/rpc_door.h"
@@ -19,6 +20,7 @@ void HostedRouter::start(const std::vector<Access>& access, const cluster::Rules
       return std::make_unique<router::Router>(host_.loop(index), *access[index].store,
                                               *access[index].nodes, directory_, rules);
     }));
+    host_.monitor().watch(*routers_.back());
   }
   net::Loop& home = host_.loop();
   cluster::Store& store = *access.front().store;
@@ -34,11 +36,16 @@ void HostedRouter::start(const std::vector<Access>& access, const cluster::Rules
 }
 
 void HostedRouter::open_doors() {
-  host_.serve(rpc_, [this](std::size_t loop) { return router::serve_rpc(*routers_[loop]); });
-  host_.serve(resp_, [this](std::size_t loop) { return router::serve_resp(*routers_[loop]); });
+  host_.serve(rpc_, [this](std::size_t loop) {
+    return net::serve_rpc(host_.loop(loop), router::rpc_service(*routers_[loop], Role::kAdmin));
+  });
+  host_.serve(resp_, [this](std::size_t loop) {
+    return router::serve_resp(*routers_[loop], host_.tokens());
+  });
+  host_.http().open_door(routers_);
   host_.set_ready();
   log::info("ready: rpc {}, resp {}, http {}", rpc_.address().text(), resp_.address().text(),
-            host_.http_address().text());
+            host_.http().address().text());
 }
 
 }  // namespace bloomgrid::tools

@@ -55,7 +55,7 @@ std::optional<cluster::MapPtr> await_map(Host& host, cluster::Store& store) {
 
 void run_node(const NodeOptions& options) {
   check(options);
-  Host host(options.listen.threads);
+  Host host(options.listen);
   std::optional<HostedNode> node;
   const StopOnExit stop(host);
   host.serve_http({options.listen.bind, options.listen.http_port});
@@ -81,7 +81,7 @@ void run_node(const NodeOptions& options) {
   log::info("waiting to register as {}, and to catch up with any other replicas", address);
   if (host.wait_until([&] { return running.ready(); })) {
     host.set_ready();
-    log::info("ready: rpc {}, http {}", rpc.address().text(), host.http_address().text());
+    log::info("ready: rpc {}, http {}", rpc.address().text(), host.http().address().text());
   }
   host.wait_for_signal();
   running.hand_over();

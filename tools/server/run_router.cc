@@ -6,7 +6,7 @@
 namespace bloomgrid::tools {
 
 void run_router(const RouterOptions& options) {
-  Host host(options.listen.threads);
+  Host host(options.listen);
   host.serve_http({options.listen.bind, options.listen.http_port});
   HostedRouter router(host, options.listen);
   const StopOnExit stop(host);

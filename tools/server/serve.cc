@@ -35,7 +35,7 @@ void write_map(Host& host, ServeFolder& folder, cluster::Members& members,
 }  // namespace
 
 void serve(const ServeOptions& options) {
-  Host host(options.listen.threads);
+  Host host(options.listen);
   // Before the ports, so that a second server on this folder is told about the folder.
   ServeFolder folder(options.data, options.nodes);
   host.serve_http({options.listen.bind, options.listen.http_port});

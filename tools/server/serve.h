@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "common/net/budget.h"
+
 namespace bloomgrid::tools {
 
 // Where a process listens, and how many event loops it runs. Port 0 takes a free one.
@@ -14,6 +16,7 @@ struct ListenOptions {
   std::uint16_t resp_port = 7379;
   std::uint16_t http_port = 7480;
   std::optional<unsigned> threads;  // default: one for each core that the process may use
+  net::BudgetOptions budget;
 };
 
 struct ServeOptions {

@@ -23,6 +23,9 @@ enum class ErrorCode : std::uint16_t {
   kDamaged = 9,   // stored data failed a check
   // Try again, or elsewhere.
   kUnreachable = 10,  // no connection could be made; nothing was sent
+  // Use another token. Nothing was applied.
+  kUnauthenticated = 11,  // no token, or an unknown one
+  kForbidden = 12,        // the token's role does not allow it
 };
 
 // Whether the same call may succeed a moment later, with nobody's help.

@@ -29,6 +29,7 @@ struct FilterInfo {
   // Given up by an operator. Until the filter is cleared, every key in them is "maybe".
   std::uint32_t lost_partitions = 0;
   Hashing hashing;
+  std::optional<std::uint64_t> expires_in_millis;
 };
 
 }  // namespace bloomgrid

@@ -22,6 +22,9 @@ struct FilterSpec {
   // cache lines, that never grows, never refuses a key and promises no rate.
   std::uint64_t bits = 0;
   std::uint32_t hashes = 0;
+  // If not 0, a key is kept for at least this long after its latest add, and for at most a quarter
+  // longer. `capacity` is then the keys in one window.
+  std::uint64_t window_millis = 0;
 
   friend bool operator==(const FilterSpec&, const FilterSpec&) = default;
 };

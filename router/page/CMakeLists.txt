@@ -1,0 +1,1 @@
+bloomgrid_library(status_page SOURCES status_page.cc)

@@ -1,0 +1,7 @@
+#include "router/resp/command_parts.h"
+
+namespace bloomgrid::router::resp {
+
+std::span<const CommandSpec> lifetime_commands() { return {}; }
+
+}  // namespace bloomgrid::router::resp
