@@ -14,16 +14,33 @@ fail() {
   exit 1
 }
 
-# missing_packages GROUP...: those of tools/packages' groups that are not installed.
+# Where install_packages puts the programs that it takes out of a package.
+PATH+=:$PWD/.cache/bin
+
+# missing_packages GROUP...: the lines of tools/packages' groups that are not satisfied. A package
+# may be provided by another, as npm is by NodeSource's nodejs, which Debian's npm would remove.
 missing_packages() {
-  local package
+  local package program installed
+  installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package} ${Provides} \n' |
+    sed -n 's/,//g; s/^installed//p')
   awk -v wanted=" $* " '/^\[/ { on = index(wanted, " " substr($1, 2, length($1) - 2) " "); next }
-                        on && /^[a-z0-9]/ { print $1 }' tools/packages | sort -u |
-    while read -r package; do
-      dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null |
-        grep -x installed >/dev/null || echo "$package"
+                        on && /^[a-z0-9]/' tools/packages | sort -u |
+    while read -r package program; do
+      if [[ -n $program ]]; then
+        command -v "$program" >/dev/null || echo "$package $program"
+      else
+        [[ $installed == *" $package "* ]] || echo "$package"
+      fi
     done
 }
+
+# unpack_program PACKAGE PROGRAM
+unpack_program() (
+  mkdir -p .cache/bin && cd .cache/bin
+  apt-get -qq download "$1"
+  dpkg-deb --fsys-tarfile "$1"_*.deb | tar --extract --strip-components 3 "./usr/bin/$2"
+  rm "$1"_*.deb
+)
 
 # install_packages GROUP...
 install_packages() {
@@ -31,7 +48,7 @@ install_packages() {
     echo "There is no apt-get here: install the equivalents of tools/packages ($*) yourself."
     return
   fi
-  local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  local missing line whole=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
   mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
   step "Installing with apt-get: ${missing[*]}"
@@ -40,7 +57,20 @@ install_packages() {
     apt=(sudo "${apt[@]}")
   fi
   "${apt[@]}" update
-  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
+  for line in "${missing[@]}"; do
+    if [[ $line == *' '* ]]; then unpack_program "${line% *}" "${line#* }"; else whole+=("$line"); fi
+  done
+  "${apt[@]}" install --yes --no-install-recommends "${whole[@]}" >/dev/null
+}
+
+# Fills node_modules from package-lock.json, unless that has been done.
+install_node_packages() {
+  local stamp=node_modules/.installed-lock.json
+  install_packages node
+  ! cmp --silent package-lock.json "$stamp" || return 0
+  step "Installing with npm: what package.json lists"
+  npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+  cp package-lock.json "$stamp"
 }
 
 # Bytes of memory that new processes can have, within the container's limit if there is one.
