@@ -15,8 +15,10 @@ class ConnectionSet final : public Server {
   // Has the connection destroyed, once its own code is off the stack.
   using Close = std::function<void()>;
   using Make = std::function<std::shared_ptr<void>(std::shared_ptr<Stream>, const Close&)>;
+  using Refusal = std::string (*)(const Error&);
 
-  ConnectionSet(Scheduler& scheduler, Make make) : scheduler_(scheduler), make_(std::move(make)) {}
+  ConnectionSet(Scheduler& scheduler, Make make, Refusal refusal = nullptr)
+      : scheduler_(scheduler), make_(std::move(make)), refusal_(refusal) {}
 
   void accept(std::shared_ptr<Stream> stream) override {
     const std::uint64_t id = ++made_;
@@ -24,9 +26,14 @@ class ConnectionSet final : public Server {
     connections_[id] = make_(std::move(stream), close);
   }
 
+  [[nodiscard]] std::string refusal(const Error& why) const override {
+    return refusal_ != nullptr ? refusal_(why) : std::string();
+  }
+
  private:
   Scheduler& scheduler_;
   Make make_;
+  Refusal refusal_;
   std::uint64_t made_ = 0;
   std::unordered_map<std::uint64_t, std::shared_ptr<void>> connections_;
 };

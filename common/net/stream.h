@@ -1,9 +1,12 @@
 #pragma once
 
+#include <bloomgrid/error.h>
+
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 namespace bloomgrid::net {
 
@@ -20,6 +23,9 @@ class Stream {
   // How many bytes a server now keeps for this connection: input that it has yet to answer, and
   // output not yet sent. 0 means that it is idle. The budget may end the connection for it.
   virtual void hold(std::size_t bytes) = 0;
+  // Says that an answer is being worked on, so that a read which waits meanwhile does not make the
+  // peer slow. A server that does not read while it works need not call it. Wrappers forward it.
+  virtual void set_working(bool working) = 0;
 };
 
 // Speaks some protocol on the connections that it is given, and closes them when destroyed. Used
@@ -29,6 +35,8 @@ class Server {
   virtual ~Server() = default;
 
   virtual void accept(std::shared_ptr<Stream> stream) = 0;
+  // What to send to a client that is turned away before it has said anything.
+  [[nodiscard]] virtual std::string refusal(const Error& /*why*/) const { return {}; }
 };
 
 }  // namespace bloomgrid::net

@@ -14,6 +14,11 @@ void refuse_word(std::string_view what, std::string_view word) {
   refuse(fmt::format("ERR unknown {} {}", what, quote(word.substr(0, 64))));
 }
 
+void refuse_role(const CommandSpec& spec, Role role) {
+  if (role == Role::kNone) refuse("NOAUTH Authentication required.");
+  refuse(fmt::format("NOPERM User default has no permissions to run the '{}' command", spec.name));
+}
+
 bool matches_glob(std::string_view pattern, std::string_view text) {
   // fnmatch would stop at a NUL.
   const auto whole = [](std::string_view bytes) {

@@ -21,6 +21,8 @@ struct Peer {
   std::uint64_t id = 0;
   Protocol protocol = Protocol::kResp2;
   std::string name;
+  const Tokens* tokens = nullptr;
+  Role role = Role::kNone;
 };
 
 // Takes what writes a command's reply.
@@ -51,5 +53,7 @@ struct CommandSpec {
 
 // Throws an Error whose message is the reply, if it is unknown or has the wrong size.
 const CommandSpec& find_command(Command command);
+// Throws an Error whose message is the reply, which is for a role below the command's.
+[[noreturn]] void refuse_role(const CommandSpec& spec, Role role);
 
 }  // namespace bloomgrid::router::resp

@@ -13,9 +13,18 @@ constexpr std::size_t kAny = CommandSpec::kAny;
 constexpr std::string_view kRedisVersion = "8.8.0";
 constexpr std::uint64_t kBloomVersion = 80800;
 
-// To accept one would let its owner believe that it protects something.
-[[noreturn]] void refuse_password() {
-  refuse("ERR AUTH was given, but this server has no password");
+// The password is a token, which alone decides the role: a user name is ignored.
+Role role_for(const Peer& peer, std::string_view password) {
+  // To accept one would let its owner believe that it protects something.
+  if (peer.tokens->empty()) refuse("ERR AUTH was given, but this server has no password");
+  const Role role = peer.tokens->role_of(password);
+  if (role == Role::kNone) refuse("WRONGPASS invalid username-password pair or user is disabled.");
+  return role;
+}
+
+void auth(Peer& peer, Command command, const Done& done) {
+  peer.role = role_for(peer, command.back());
+  done(write_ok);
 }
 
 std::string checked_name(std::string_view name) {
@@ -30,12 +39,25 @@ void hello(Peer& peer, Command command, const Done& done) {
           ? static_cast<int>(peer.protocol)
           : parse<int>(command[1], "ERR Protocol version is not an integer or out of range");
   if (version != 2 && version != 3) refuse("NOPROTO unsupported protocol version");
+  Role role = peer.role;
+  std::string name = peer.name;
   for (std::size_t at = 2; at < command.size(); at += 2) {
-    if (is_word(command[at], "auth")) refuse_password();
-    if (!is_word(command[at], "setname") || at + 1 == command.size())
-      refuse_word("option", command[at]);
-    peer.name = checked_name(command[at + 1]);
+    if (is_word(command[at], "auth") && at + 2 < command.size()) {
+      role = role_for(peer, command[++at + 1]);
+    } else if (is_word(command[at], "setname") && at + 1 < command.size()) {
+      name = checked_name(command[at + 1]);
+    } else {
+      refuse("ERR Syntax error in HELLO option");  // not shown, since it may be a password
+    }
   }
+  if (role == Role::kNone) {
+    refuse(
+        "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO "
+        "<proto> AUTH <user> <pass> option can be used to authenticate the client and select the "
+        "RESP protocol version at the same time");
+  }
+  peer.role = role;
+  peer.name = name;
   peer.protocol = static_cast<Protocol>(version);
   done([&](Reply& it) {
     it.map(7).bulk("server").bulk("redis").bulk("version").bulk(kRedisVersion);
@@ -101,7 +123,7 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"ping", Role::kRead, 1, 2, ping},
     {"echo", Role::kRead, 2, 2, ping},
     {"hello", Role::kNone, 1, kAny, hello},
-    {"auth", Role::kNone, 2, 3, [](Peer&, Command, const Done&) { refuse_password(); }},
+    {"auth", Role::kNone, 2, 3, auth},
     {"client", Role::kRead, 2, kAny, client},
     {"select", Role::kRead, 2, 2, select},
     {"info", Role::kRead, 1, kAny, server_info},

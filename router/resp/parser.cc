@@ -35,23 +35,24 @@ bool is_digit(char c) { return static_cast<unsigned char>(c - '0') <= 9; }
 
 }  // namespace
 
-std::span<char> Parser::space() {
+std::span<char> Parser::space(bool frugal) {
   if (expected_ == 0) {
     arguments_.clear();
     start_ = cursor_;
-    if (arguments_.capacity() * sizeof(std::string_view) > kBusyBufferBytes)
+    if (arguments_.capacity() * sizeof(std::string_view) >
+        (frugal ? kFirstBufferBytes : kBusyBufferBytes))
       arguments_.shrink_to_fit();
   }
-  const auto kept = static_cast<std::size_t>(end_ - start_);
+  const auto kept = pending_bytes();
   if (kept >= limits::kRequestBytes) {
     refuse("a command may have at most " + format_bytes(limits::kRequestBytes));
   }
   const auto room = static_cast<std::size_t>(buffer_.get() + capacity_ - end_);
   if (kept > 0 && room >= capacity_ / 4) return {end_, room};
 
-  const std::size_t usual =
-      std::clamp(room == 0 ? 2 * capacity_ : capacity_, kFirstBufferBytes, kBusyBufferBytes);
-  const std::size_t capacity = std::max(usual, 2 * kept);
+  usual_ = std::clamp(std::max(usual_, room == 0 ? 2 * capacity_ : capacity_), kFirstBufferBytes,
+                      kBusyBufferBytes);
+  const std::size_t capacity = frugal && kept == 0 ? kFirstBufferBytes : std::max(usual_, 2 * kept);
   std::unique_ptr<char[]> old;
   if (capacity != std::exchange(capacity_, capacity)) {
     old = std::exchange(buffer_, std::make_unique_for_overwrite<char[]>(capacity));
@@ -63,6 +64,13 @@ std::span<char> Parser::space() {
   start_ = base;
   end_ = base + kept;
   return {end_, capacity_ - kept};
+}
+
+// The end of a large buffer has not been touched yet, and so takes no memory.
+std::size_t Parser::held_bytes() const {
+  if (pending_bytes() == 0) return 0;
+  return std::max<std::size_t>(end_ - buffer_.get(), std::min(capacity_, kBusyBufferBytes)) +
+         arguments_.capacity() * sizeof(std::string_view);
 }
 
 Command Parser::next() {

@@ -14,13 +14,21 @@ using Command = std::span<const std::string_view>;
 // that have arrived.
 class Parser {
  public:
-  // Where to read into. Ends the life of the last command.
-  std::span<char> space();
+  // Where to read into. Ends the life of the last command. If `frugal`, the wait for a new command
+  // is made with a small buffer, not with one of usual_bytes().
+  std::span<char> space(bool frugal = false);
   void commit(std::size_t bytes) { end_ += bytes; }
 
   // The next command, or an empty one if more bytes are needed. It lives until the next call of
   // next() or space(). Throws kInvalid if the bytes are not RESP or pass a limit.
   Command next();
+
+  // What has arrived of the last command and after it.
+  [[nodiscard]] std::size_t pending_bytes() const { return end_ - start_; }
+  // The memory that those bytes take.
+  [[nodiscard]] std::size_t held_bytes() const;
+  // The size of buffer that suits the reads so far.
+  [[nodiscard]] std::size_t usual_bytes() const { return usual_; }
 
  private:
   bool parse_arguments();
@@ -31,6 +39,7 @@ class Parser {
 
   std::unique_ptr<char[]> buffer_;
   std::size_t capacity_ = 0;
+  std::size_t usual_ = 0;
   const char* start_ = nullptr;  // of the command being parsed
   const char* cursor_ = nullptr;
   char* end_ = nullptr;

@@ -30,6 +30,8 @@ Reply& Reply::error(const Error& error) {
       return this->error("ERR item exists");
     case ErrorCode::kFull:
       return this->error("ERR non scaling filter is full");
+    case ErrorCode::kUnauthenticated:
+      return this->error(std::string("NOAUTH ") + error.what());
     default:
       return this->error(std::string("ERR ") + error.what());
   }

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "common/net/buffer_permit.h"
 #include "common/net/connection_set.h"
 #include "router/resp/key_window.h"
 #include "router/resp/transaction.h"
@@ -17,9 +18,13 @@ using resp::Reply;
 
 // Many clients write a whole pipeline before they read, so this is generous.
 constexpr std::size_t kMostOutputBytes = std::size_t{64} << 20;
-constexpr std::size_t kKeptOutputBytes = std::size_t{256} << 10;
+// Of a command, and of replies, before login.
+constexpr std::size_t kMostGuestBytes = std::size_t{16} << 10;
 constexpr std::size_t kMostKeysInFlight = std::size_t{256} << 10;
 constexpr std::size_t kMostRunsInFlight = 4096;
+// Roughly what the router keeps for them.
+constexpr std::size_t kBytesPerKey = 32;
+constexpr std::size_t kBytesPerRun = 512;
 
 std::atomic<std::uint64_t> connections_made = 0;
 
@@ -27,17 +32,26 @@ std::atomic<std::uint64_t> connections_made = 0;
 // Every other command waits for all before it, and holds up all after it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Router& router, std::shared_ptr<net::Stream> stream, net::ConnectionSet::Close close)
-      : peer_{router, ++connections_made}, close_(std::move(close)), stream_(std::move(stream)) {}
+  Connection(Router& router, const Tokens& tokens, std::shared_ptr<net::Stream> stream,
+             net::ConnectionSet::Close close)
+      : peer_{.router = router,
+              .id = ++connections_made,
+              .tokens = &tokens,
+              .role = tokens.anonymous()},
+        close_(std::move(close)),
+        stream_(std::move(stream)) {}
 
   void pump() {
     if (std::exchange(pumping_, true)) return;
-    while (!busy_ && !ending_ && output_.size() < kMostOutputBytes && step()) {
+    while (!busy_ && !ending_ &&
+           output_.size() < (is_guest() ? kMostGuestBytes : kMostOutputBytes) && step()) {
     }
     submit_run();
     filter_ = nullptr;
     pumping_ = false;
     write();
+    stream_->set_working(busy_ || !runs_.empty());
+    stream_->hold(held_bytes());
   }
 
  private:
@@ -60,6 +74,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
     };
   }
 
+  [[nodiscard]] bool is_guest() const { return peer_.role == Role::kNone; }
+
+  // A guest is never idle: it has the slow-client timeout to log in.
+  [[nodiscard]] std::size_t held_bytes() const {
+    return (is_guest() ? 1 : 0) + parser_.held_bytes() + transaction_.held_bytes() +
+           keys_in_flight_ * kBytesPerKey + runs_.size() * kBytesPerRun + output_.size() +
+           sending_.size();
+  }
+
   // False if it must wait.
   bool step() {
     try {
@@ -77,6 +100,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     try {
       const CommandSpec& spec = resp::find_command(command_);
+      if (peer_.role < spec.role) resp::refuse_role(spec, peer_.role);
       const bool transacts = transaction_.takes(spec);
       if (spec.kind == CommandSpec::Kind::kKeys && !transacts) return batch(spec);
       if (!runs_.empty()) return false;
@@ -187,7 +211,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void read() {
     if (reading_) return;
-    const std::span<char> space = parser_.space();
+    if (is_guest() && parser_.pending_bytes() > kMostGuestBytes) {
+      throw Error(ErrorCode::kUnauthenticated, "Authentication required.");
+    }
+    permit_.clear(digests_);
+    const std::span<char> space = parser_.space(!permit_.allows(parser_.usual_bytes()));
     reading_ = true;
     missing_.reset();
     stream_->read_some(space, [this](std::size_t size) {
@@ -204,10 +232,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (ending_) close();
       return;
     }
-    if (sending_.capacity() > kKeptOutputBytes) sending_.shrink_to_fit();
     sending_.swap(output_);
     stream_->write(sending_, [this](bool written) {
-      sending_.clear();
+      permit_.clear(sending_);
       written ? pump() : close();
     });
   }
@@ -226,6 +253,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   resp::Peer peer_;
   resp::Transaction transaction_;
   const net::ConnectionSet::Close close_;
+  net::BufferPermit permit_;
   resp::Parser parser_;
   Command command_;    // parsed, and not yet taken up or finished
   BindingPtr filter_;  // of the last command, for as long as pump() runs
@@ -248,15 +276,25 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<net::Stream> stream_;
 };
 
+// Clients know Redis's wording.
+std::string refusal(const Error& why) {
+  std::string bytes;
+  Reply(bytes, resp::Protocol::kResp2)
+      .error(std::string("ERR max number of clients reached: ") + why.what());
+  return bytes;
+}
+
 }  // namespace
 
-std::unique_ptr<net::Server> serve_resp(Router& router, const Tokens& /*tokens*/) {
+std::unique_ptr<net::Server> serve_resp(Router& router, const Tokens& tokens) {
   return std::make_unique<net::ConnectionSet>(
-      router.scheduler, [&router](std::shared_ptr<net::Stream> stream, const auto& close) {
-        auto connection = std::make_shared<Connection>(router, std::move(stream), close);
+      router.scheduler,
+      [&router, &tokens](std::shared_ptr<net::Stream> stream, const auto& close) {
+        auto connection = std::make_shared<Connection>(router, tokens, std::move(stream), close);
         connection->pump();
         return connection;
-      });
+      },
+      refusal);
 }
 
 }  // namespace bloomgrid::router

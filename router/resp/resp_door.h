@@ -6,7 +6,8 @@
 
 namespace bloomgrid::router {
 
-// Speaks RedisBloom's commands. Each command sees the earlier ones of its connection.
+// Speaks RedisBloom's commands. Each command sees the earlier ones of its connection. `tokens`
+// must outlive the server.
 std::unique_ptr<net::Server> serve_resp(Router& router, const Tokens& tokens);
 
 }  // namespace bloomgrid::router

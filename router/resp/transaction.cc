@@ -28,6 +28,7 @@ void Transaction::keep(Command command, Reply& reply) {
   bytes_ += sizeof(KeyList);
   for (const std::string_view word : command) bytes_ += word.size() + sizeof(std::size_t);
   if (bytes_ > limits::kRequestBytes) {
+    bytes_ = limits::kRequestBytes;
     refused_ = true;
     return void(
         reply.error("ERR a transaction may have at most " + format_bytes(limits::kRequestBytes)));
@@ -37,7 +38,11 @@ void Transaction::keep(Command command, Reply& reply) {
 }
 
 Command Transaction::next() {
-  if (open_ || queued_.empty()) return {};
+  if (open_ || bytes_ == 0) return {};
+  if (queued_.empty()) {
+    *this = {};
+    return {};
+  }
   current_ = std::move(queued_.front());
   queued_.pop_front();
   words_.clear();

@@ -24,6 +24,7 @@ class Transaction {
   // After EXEC, the commands to run before any that follow it; then an empty one. Each lives until
   // the next call.
   Command next();
+  [[nodiscard]] std::size_t held_bytes() const { return bytes_; }
 
  private:
   void keep(Command command, Reply& reply);
