@@ -8,10 +8,14 @@
 namespace bloomgrid::log {
 
 enum class Level { kInfo, kWarning, kError, kOff };
+enum class Format { kText, kJson };
 
+// Writes one line, whatever bytes the message has.
 void write(Level level, std::string_view message);
 // Messages below `level` are dropped.
 void set_level(Level level);
+// Call it before any other thread starts.
+void set_format(Format format);
 
 template <typename... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {

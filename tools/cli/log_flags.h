@@ -4,6 +4,7 @@
 
 namespace bloomgrid::tools {
 
+// They take effect as they are parsed.
 Flags log_flags();
 
 }  // namespace bloomgrid::tools
