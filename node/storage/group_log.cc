@@ -128,10 +128,12 @@ void GroupLog::run() {
       batch_end = appended_;
     }
     lock.unlock();
+    const auto started = std::chrono::steady_clock::now();
     const Status outcome = attempt([&] {
       store_.write(batch);
       return Ok{};
     });
+    sync_times_.record(std::chrono::steady_clock::now() - started);
     lock.lock();
     finish(lock, batch_end, outcome);
     if (stopping_ && failure_) return;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <thread>
 
+#include "common/base/latency.h"
 #include "node/storage/log_store.h"
 
 namespace bloomgrid::node {
@@ -53,6 +54,7 @@ class GroupLog {
   [[nodiscard]] LogPoint end() const;
   // Appended and not yet trimmed.
   [[nodiscard]] std::uint64_t bytes() const { return untrimmed_bytes_; }
+  [[nodiscard]] const LatencyHistogram& sync_times() const { return sync_times_; }
 
  private:
   struct Waiter {
@@ -67,6 +69,7 @@ class GroupLog {
 
   LogStore& store_;
   std::atomic<std::uint64_t> untrimmed_bytes_;
+  LatencyHistogram sync_times_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   LogBatch pending_;

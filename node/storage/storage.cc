@@ -86,4 +86,6 @@ Journal& Storage::journal() { return *state_; }
 
 std::uint64_t Storage::disk_bytes() const { return state_->folder.disk_bytes(); }
 
+const LatencyHistogram& Storage::sync_times() const { return state_->log.sync_times(); }
+
 }  // namespace bloomgrid::node

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "common/base/ids.h"
+#include "common/base/latency.h"
 #include "node/memory/holdings.h"
 
 namespace rocksdb {
@@ -34,6 +35,8 @@ class Storage {
   [[nodiscard]] Holdings& holdings();
   [[nodiscard]] Journal& journal();
   [[nodiscard]] std::uint64_t disk_bytes() const;
+  // Of each write and sync of the log.
+  [[nodiscard]] const LatencyHistogram& sync_times() const;
 
  private:
   struct State;

@@ -23,6 +23,7 @@ namespace bloomgrid::tools {
 class Monitor {
  public:
   explicit Monitor(std::shared_ptr<net::Budget> budget);
+  ~Monitor();
 
   // Once for each loop's router, the home loop's first.
   void watch(router::Router& router);
@@ -32,8 +33,12 @@ class Monitor {
   std::unique_ptr<cluster::NodeLinks> metered(Scheduler& loop,
                                               std::unique_ptr<cluster::NodeLinks> service);
 
-  // In Prometheus's text format. `done` runs on `caller`.
+  // In Prometheus's text format. `done` runs on `caller`, within seconds whatever is down.
   void scrape(Scheduler& caller, Callback<std::string> done);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace bloomgrid::tools
