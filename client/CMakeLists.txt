@@ -1,7 +1,7 @@
 bloomgrid_library(client
   SOURCES admin.cc bulk_loader.cc client.cc config.cc key_channel.cc remote_filter.cc session.cc
   PUBLIC bloomgrid::base
-  PRIVATE bloomgrid::filter bloomgrid::net bloomgrid::router_schema PkgConfig::yaml)
+  PRIVATE bloomgrid::filter bloomgrid::login bloomgrid::router_schema PkgConfig::yaml)
 target_include_directories(bloomgrid_client PUBLIC include)
 
 if(BLOOMGRID_BUILD_TESTS)

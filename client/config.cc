@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/base/numbers.h"
+#include "common/base/token_file.h"
 #include "common/base/units.h"
 #include "common/net/address.h"
 
@@ -62,7 +63,8 @@ std::chrono::milliseconds read_timeout(const std::string& text) {
   return parse_duration(text);
 }
 
-Config read_config(const YAML::Node& root) {
+// Paths are relative to `folder`.
+Config read_config(const YAML::Node& root, const std::filesystem::path& folder) {
   Config config;
   bool named = false;
   const Fields filter = {
@@ -73,11 +75,22 @@ Config read_config(const YAML::Node& root) {
        }},
       {"falseProbability", [&](auto& it) { config.false_probability = parse_rate(text_of(it)); }},
       {"failOpen", [&](const YAML::Node& it) { config.filter.fail_open = it.as<bool>(); }}};
-  read_block(root,
-             {{"bloom-filter", [&](auto& it) { read_block(it, filter); }},
-              {"servers", [&](auto& it) { config.client.servers = read_servers(it); }},
-              {"password", [&](auto& it) { config.client.password = text_of(it); }},
-              {"timeout", [&](auto& it) { config.client.timeout = read_timeout(text_of(it)); }}});
+  ClientOptions& client = config.client;
+  const auto set_token = [&](std::string token) {
+    if (!client.token.empty())
+      throw Error(ErrorCode::kInvalid, "give token or tokenFile, not both");
+    client.token = std::move(token);
+  };
+  read_block(
+      root,
+      {{"bloom-filter", [&](auto& it) { read_block(it, filter); }},
+       {"servers", [&](auto& it) { client.servers = read_servers(it); }},
+       {"token", [&](auto& it) { set_token(text_of(it)); }},
+       {"tokenFile", [&](auto& it) { set_token(read_tokens(folder / text_of(it)).front()); }},
+       {"tls", [&](const YAML::Node& it) { client.tls = it.as<bool>(); }},
+       {"tlsCa", [&](auto& it) { client.tls_ca = folder / text_of(it); }},
+       {"allowPlaintext", [&](const YAML::Node& it) { client.allow_plaintext = it.as<bool>(); }},
+       {"timeout", [&](auto& it) { client.timeout = read_timeout(text_of(it)); }}});
   if (!named) refuse(root, "a bloom-filter block with a name is needed");
   return config;
 }
@@ -91,7 +104,7 @@ Config Config::load(const std::filesystem::path& file) {
                                                  std::generic_category().message(errno)));
   }
   try {
-    return read_config(YAML::Load(input));
+    return read_config(YAML::Load(input), file.parent_path());
   } catch (const YAML::Exception& failure) {
     throw Error(ErrorCode::kInvalid, fmt::format("{}, line {}: {}", quote(file.native()),
                                                  std::max(failure.mark.line, 0) + 1, failure.msg));

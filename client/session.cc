@@ -2,6 +2,9 @@
 
 #include <thread>
 
+#include "client/credentials.h"
+#include "schema/login.h"
+
 namespace bloomgrid::client {
 namespace {
 
@@ -21,9 +24,9 @@ Error closed() { return {ErrorCode::kUnavailable, "the client has been closed"};
 Session::Session(const ClientOptions& options) : timeout_(options.timeout) {
   if (options.servers.empty()) throw Error(ErrorCode::kInvalid, "no server is given");
   const Duration patience = options.servers.size() > 1 ? kHungRouter : timeout_ + 2 * kGrace;
+  const net::Credentials credentials = credentials_of(options);
   for (const std::string& server : options.servers) {
-    routers_.push_back(
-        std::make_unique<net::RpcClient>(loop_, net::Address::parse(server), patience));
+    routers_.push_back(wire::connect(loop_, net::Address::parse(server), patience, credentials));
   }
 }
 
@@ -77,11 +80,15 @@ void Session::send(std::uint64_t id, Call& call) {
 }
 
 void Session::failed(std::uint64_t id, std::size_t router, const Error& error) {
+  Call& call = calls_.at(id);
+  // A refusal promises that nothing was applied, which an earlier attempt may make untrue.
+  if (error.code() == ErrorCode::kUnauthenticated) {
+    return finish(id, call.may_have_acted ? Error(ErrorCode::kUnavailable, error.what()) : error);
+  }
   // If no router has ever answered, the address is more likely wrong than the router restarting.
   if (!ever_answered_ && failures_ + 1 >= routers_.size() + (resend_due_ ? 1 : 0)) {
     return finish(id, error);
   }
-  Call& call = calls_.at(id);
   call.sent = false;
   call.may_have_acted |= error.code() == ErrorCode::kUnavailable;
   call.obstacle = error;

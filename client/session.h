@@ -14,8 +14,9 @@ namespace bloomgrid::client {
 // is sent again, to the next router, until its timeout. Thread-safe.
 class Session {
  public:
-  // Throws kInvalid for an address that is not HOST:PORT. Once its last owner has gone, which may
-  // be on its own thread, the calls that are under way fail.
+  // Throws kInvalid for an address that is not HOST:PORT, or credentials that are unfit for it.
+  // Once its last owner has gone, which may be on its own thread, the calls that are under way
+  // fail.
   static std::shared_ptr<Session> start(const ClientOptions& options);
 
   [[nodiscard]] Instant now() const { return loop_.now(); }

@@ -23,4 +23,4 @@ bloomgrid_library(etcd_store
 bloomgrid_library(cluster_rpc
   SOURCES rpc/node_codec.cc rpc/node_rpc.cc
   PUBLIC bloomgrid::cluster_control bloomgrid::net
-  PRIVATE bloomgrid::node_schema)
+  PRIVATE bloomgrid::log bloomgrid::login bloomgrid::node_schema)

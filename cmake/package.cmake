@@ -21,8 +21,8 @@ write_basic_package_version_file(sdk/bloomgrid-config-version.cmake COMPATIBILIT
 install(FILES ${sdk_files}/bloomgrid-config.cmake
               ${PROJECT_BINARY_DIR}/sdk/bloomgrid-config-version.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/bloomgrid COMPONENT sdk)
-install(TARGETS bloomgrid_base bloomgrid_client bloomgrid_filter bloomgrid_net
-                bloomgrid_router_schema bloomgrid_schema COMPONENT sdk)
+install(TARGETS bloomgrid_access bloomgrid_base bloomgrid_client bloomgrid_filter bloomgrid_login
+                bloomgrid_net bloomgrid_router_schema bloomgrid_schema COMPONENT sdk)
 install(DIRECTORY common/include/ client/include/ TYPE INCLUDE COMPONENT sdk)
 
 set(CPACK_GENERATOR DEB TGZ)
@@ -56,6 +56,6 @@ set(CPACK_DEBIAN_SDK_PACKAGE_NAME libbloomgrid-dev)
 set(CPACK_DEBIAN_SDK_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_SDK_DESCRIPTION "The C++ client SDK and the embedded filter.")
 set(CPACK_DEBIAN_SDK_PACKAGE_DEPENDS "libcapnp-dev, libfmt-dev, libhashkit-dev, libhwy-dev, \
-libmurmurhash-dev, libsodium-dev, libyaml-cpp-dev, pkg-config")
+libmurmurhash-dev, libsodium-dev, libssl-dev, libyaml-cpp-dev, pkg-config")
 
 include(CPack)

@@ -21,3 +21,6 @@ bloomgrid_library(cluster_schema SOURCES ${cluster_sources} PUBLIC bloomgrid::sc
 capnp_generate_cpp(node_sources node_headers node.capnp)
 bloomgrid_library(node_schema SOURCES ${node_sources}
                   PUBLIC bloomgrid::cluster_schema CapnProto::capnp-rpc)
+
+capnp_generate_cpp(login_sources login_headers login.capnp)
+bloomgrid_library(login SOURCES login.cc ${login_sources} PUBLIC bloomgrid::net bloomgrid::schema)

@@ -52,8 +52,8 @@ struct Gateway::Call {
   std::string causes;
 };
 
-Gateway::Gateway(net::Loop& loop, const std::vector<net::Address>& endpoints) {
-  for (const net::Address& endpoint : endpoints) endpoints_.emplace_back(loop, endpoint);
+Gateway::Gateway(net::Loop& loop, const std::vector<net::Address>& endpoints, const net::Tls& tls) {
+  for (const net::Address& endpoint : endpoints) endpoints_.emplace_back(loop, endpoint, tls);
 }
 
 void Gateway::start(Method method, const json::object& request, Reader read, Callback<Ok> done) {

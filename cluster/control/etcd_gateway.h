@@ -22,10 +22,10 @@ class Gateway {
   static constexpr Method kGrant{"/v3/lease/grant", true};
   static constexpr Method kKeepAlive{"/v3/lease/keepalive", true};
 
-  Gateway(net::Loop& loop, const std::vector<net::Address>& endpoints);
+  Gateway(net::Loop& loop, const std::vector<net::Address>& endpoints, const net::Tls& tls);
 
   // The one that the next call will try first.
-  [[nodiscard]] const net::Address& endpoint() const { return endpoints_[current_].address(); }
+  [[nodiscard]] const net::HttpClient& endpoint() const { return endpoints_[current_]; }
 
   // Yields read(reply). An Error that `read` throws counts as a failure of the endpoint.
   template <typename T, typename Read>

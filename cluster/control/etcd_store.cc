@@ -27,8 +27,8 @@ json::object erase(const std::string& key) {
 
 class EtcdStore final : public Store {
  public:
-  EtcdStore(net::Loop& loop, const std::vector<net::Address>& endpoints)
-      : loop_(loop), gateway_(loop, endpoints) {}
+  EtcdStore(net::Loop& loop, const std::vector<net::Address>& endpoints, const net::Tls& tls)
+      : loop_(loop), gateway_(loop, endpoints, tls) {}
 
   void get(const std::string& key, Callback<std::optional<Entry>> done) override {
     read_key(key, read_entry, std::move(done));
@@ -137,26 +137,30 @@ class EtcdStore final : public Store {
 }  // namespace
 }  // namespace etcd
 
-std::vector<net::Address> parse_etcd_endpoints(std::string_view list) {
-  constexpr std::string_view kScheme = "http://";
-  std::vector<net::Address> endpoints;
+EtcdUrls parse_etcd_urls(std::string_view list) {
+  EtcdUrls urls;
   std::istringstream parts{std::string(list)};
   for (std::string part; std::getline(parts >> std::ws, part, ',');) {
     std::string_view url = part;
-    if (url.starts_with(kScheme)) url.remove_prefix(kScheme.size());
+    const bool https = url.starts_with("https://");
+    if (https || url.starts_with("http://")) url.remove_prefix(url.find("//") + 2);
     if (url.find("://") != std::string_view::npos) {
-      throw Error(ErrorCode::kInvalid, "etcd is reached only over http://, not " + quote(url));
+      throw Error(ErrorCode::kInvalid,
+                  "etcd is reached over https:// or http://, not " + quote(url));
+    }
+    if (std::exchange(urls.https, https) != https && !urls.members.empty()) {
+      throw Error(ErrorCode::kInvalid, "give https:// for every member or for none");
     }
     if (url.ends_with('/')) url.remove_suffix(1);
-    endpoints.push_back(net::Address::parse(url));
+    urls.members.push_back(net::Address::parse(url));
   }
-  if (endpoints.empty()) throw Error(ErrorCode::kInvalid, "give at least one http://HOST:PORT");
-  return endpoints;
+  if (urls.members.empty()) throw Error(ErrorCode::kInvalid, "give at least one URL");
+  return urls;
 }
 
-std::unique_ptr<Store> connect_to_etcd(net::Loop& loop,
-                                       const std::vector<net::Address>& endpoints) {
-  return std::make_unique<etcd::EtcdStore>(loop, endpoints);
+std::unique_ptr<Store> connect_to_etcd(net::Loop& loop, const std::vector<net::Address>& endpoints,
+                                       const net::Tls& tls) {
+  return std::make_unique<etcd::EtcdStore>(loop, endpoints, tls);
 }
 
 }  // namespace bloomgrid::cluster

@@ -41,7 +41,7 @@ void Watch::open() {
   // Not from the one after: etcd silently skips a delete at exactly its compaction point. 0 is now.
   range["start_revision"] = std::to_string(seen_);
   unfinished_line_.clear();
-  stream_.emplace(loop_, gateway_.endpoint());
+  stream_.emplace(loop_, gateway_.endpoint().address(), gateway_.endpoint().tls());
   stream_->post({.target = "/v3/watch",
                  .body = json::serialize(json::object{{"create_request", std::move(range)}}),
                  .on_body = [this](std::string_view piece) { take(piece); }},

@@ -2,4 +2,5 @@ bloomgrid_library(base SOURCES numbers.cc units.cc PUBLIC fmt::fmt Threads::Thre
 target_include_directories(bloomgrid_base PUBLIC ${PROJECT_SOURCE_DIR}/common/include)
 
 bloomgrid_library(log SOURCES log.cc PUBLIC bloomgrid::base PRIVATE Boost::json spdlog::spdlog)
-bloomgrid_library(access SOURCES access.cc PUBLIC bloomgrid::base PRIVATE PkgConfig::sodium)
+bloomgrid_library(access SOURCES access.cc token_file.cc
+                  PUBLIC bloomgrid::base PRIVATE PkgConfig::sodium)

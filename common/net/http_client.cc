@@ -4,7 +4,8 @@
 #include <limits>
 
 #include "common/net/http_message.h"
-#include "common/net/tcp.h"
+#include "common/net/tls_link.h"
+#include "common/net/tls_stream.h"
 
 namespace bloomgrid::net {
 namespace {
@@ -37,14 +38,22 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void read() {
     read_more(*stream_, input_, [this](bool open) {
       const auto self = shared_from_this();
-      (open && done_) ? advance() : close("the connection was lost");
+      (open && done_) ? advance() : close("the connection was lost" + likely_cause());
     });
+  }
+
+  [[nodiscard]] std::string likely_cause() const {
+    if (const auto* secure = dynamic_cast<const TlsStream*>(stream_.get())) {
+      return secure->failure() ? ": " + *secure->failure() : "";
+    }
+    return answered_ ? "" : " before any reply; it may take only https://";
   }
 
   void advance() {
     if (const auto failure = parse(*parser_, input_)) {
       return close("the reply is not HTTP: " + failure.message());
     }
+    answered_ = true;
     auto& message = parser_->get();
     if (on_body_ && !message.body().empty()) on_body_(std::exchange(message.body(), {}));
     if (!parser_->is_done()) return read();
@@ -60,6 +69,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   boost::beast::flat_buffer input_;
   std::optional<http::response_parser<http::string_body>> parser_;
   std::string output_;  // while it is being written
+  bool answered_ = false;
   OnBody on_body_;
   Callback<Reply> done_;
   std::shared_ptr<Stream> stream_;
@@ -78,9 +88,11 @@ using CallPtr = std::shared_ptr<Call>;
 
 class HttpClient::Pool : public std::enable_shared_from_this<Pool> {
  public:
-  Pool(Loop& loop, Address address) : loop_(loop), address_(std::move(address)) {}
+  Pool(Loop& loop, Address address, Tls tls)
+      : loop_(loop), address_(std::move(address)), tls_(std::move(tls)) {}
 
   [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] const Tls& tls() const { return tls_; }
 
   void post(Request request, Callback<Reply> done) {
     const auto call = std::make_shared<Call>(Call{.done = std::move(done)});
@@ -142,7 +154,8 @@ class HttpClient::Pool : public std::enable_shared_from_this<Pool> {
 
   void dial(const CallPtr& call) {
     using Dialled = Result<std::shared_ptr<Stream>>;
-    connect(loop_, address_, while_alive<Dialled>(call, [this](const CallPtr& it, Dialled stream) {
+    connect(loop_, address_, tls_,
+            while_alive<Dialled>(call, [this](const CallPtr& it, Dialled stream) {
               stream.ok() ? send(it, std::make_shared<Connection>(std::move(*stream)))
                           : finish(it, stream.error());
             }));
@@ -171,17 +184,20 @@ class HttpClient::Pool : public std::enable_shared_from_this<Pool> {
 
   Loop& loop_;
   const Address address_;
+  const Tls tls_;
   std::deque<CallPtr> waiting_;
   std::deque<CallPtr> active_;
   std::vector<std::shared_ptr<Connection>> idle_;
 };
 
-HttpClient::HttpClient(Loop& loop, Address address)
-    : pool_(std::make_shared<Pool>(loop, std::move(address))) {}
+HttpClient::HttpClient(Loop& loop, Address address, Tls tls)
+    : pool_(std::make_shared<Pool>(loop, std::move(address), std::move(tls))) {}
 
 HttpClient::~HttpClient() { pool_->abandon_calls(); }
 
 const Address& HttpClient::address() const { return pool_->address(); }
+
+const Tls& HttpClient::tls() const { return pool_->tls(); }
 
 void HttpClient::post(Request request, Callback<Reply> done) {
   pool_->post(std::move(request), std::move(done));

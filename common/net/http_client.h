@@ -8,6 +8,7 @@
 
 #include "common/net/address.h"
 #include "common/net/loop.h"
+#include "common/net/tls.h"
 
 namespace bloomgrid::net {
 
@@ -28,10 +29,11 @@ class HttpClient {
     std::string body;
   };
 
-  HttpClient(Loop& loop, Address address);
+  HttpClient(Loop& loop, Address address, Tls tls = nullptr);
   ~HttpClient();
 
   [[nodiscard]] const Address& address() const;
+  [[nodiscard]] const Tls& tls() const;
   // Never sends twice. Fails with kUnreachable or kOverloaded if nothing was sent, else with
   // kUnavailable.
   void post(Request request, Callback<Reply> done);

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "common/net/kj_stream.h"
-#include "common/net/tcp.h"
+#include "common/net/tls_link.h"
 
 namespace bloomgrid::net {
 namespace {
@@ -30,6 +30,8 @@ struct Connection final : kj::TaskSet::ErrorHandler {
   capnp::TwoPartyVatNetwork network{stream, capnp::rpc::twoparty::Side::CLIENT};
   capnp::RpcSystem<capnp::rpc::twoparty::VatId> system = capnp::makeRpcClient(network);
   capnp::Capability::Client server = nullptr;
+  // A failure is reported only after the login's outcome, which may be its cause.
+  kj::ForkedPromise<void> logged_in = nullptr;
   kj::TaskSet tasks{*this};
   bool established = false;
 };
@@ -39,7 +41,12 @@ struct Connection final : kj::TaskSet::ErrorHandler {
 // Whatever KJ reports is posted before it is acted on, so that a callback may destroy the
 // connection, or this client, without being inside it.
 struct RpcClient::State : std::enable_shared_from_this<State> {
-  State(Loop& on, Address to, Duration wait) : loop(on), address(std::move(to)), patience(wait) {}
+  State(Loop& on, Address to, Duration wait, Tls secure, LogIn enter)
+      : loop(on),
+        address(std::move(to)),
+        patience(wait),
+        tls(std::move(secure)),
+        log_in(std::move(enter)) {}
 
   // Runs `action` with this state, unless the present connection is gone by then.
   template <typename Action>
@@ -53,15 +60,36 @@ struct RpcClient::State : std::enable_shared_from_this<State> {
   void dial() {
     connection = std::make_shared<Connection>(loop);
     ++connections_made;
-    connect(loop, address,
+    connect(loop, address, tls,
             while_connected([](State& state, Result<std::shared_ptr<Stream>>& stream) {
               if (!stream.ok()) return state.fail_all(stream.error());
               state.connection->established = true;
               state.connection->stream.attach(std::move(*stream));
             }));
-    connection->tasks.add(connection->network.onDisconnect().then([this] {
-      loop.post(while_connected([](State& state) { state.disconnect("it was closed"); }));
-    }));
+    Entry entry = log_in(kj::mv(connection->server));
+    connection->server = kj::mv(entry.service);
+    auto judged = [this](const Status& verdict) {
+      if (verdict.ok()) return;
+      fail_all_soon(
+          Error(verdict.error().code(),
+                fmt::format("cannot log in to {}: {}", address.text(), verdict.error().what())));
+    };
+    auto broken = [this](kj::Exception&& failure) {
+      fail_all_soon(lost(failure.getDescription().cStr()));
+    };
+    connection->logged_in = entry.verdict.then(kj::mv(judged), kj::mv(broken)).fork();
+    connection->tasks.add(connection->logged_in.addBranch()
+                              .then([this] { return connection->network.onDisconnect(); })
+                              .then([this] { fail_all_soon(lost("it was closed")); }));
+  }
+
+  void fail_all_soon(const Error& error) {
+    loop.post(while_connected([error](State& state) { state.fail_all(error); }));
+  }
+
+  void fail_after_login(std::uint64_t call, const Error& error) {
+    connection->tasks.add(
+        connection->logged_in.addBranch().then([this, call, error] { finish_soon(call, error); }));
   }
 
   void finish_soon(std::uint64_t call, const Status& status) {
@@ -110,6 +138,8 @@ struct RpcClient::State : std::enable_shared_from_this<State> {
   Loop& loop;
   const Address address;
   const Duration patience;
+  const Tls tls;
+  const LogIn log_in;
   std::shared_ptr<Connection> connection;
   std::uint64_t connections_made = 0;
   std::map<std::uint64_t, Callback<Ok>> waiting;
@@ -118,8 +148,9 @@ struct RpcClient::State : std::enable_shared_from_this<State> {
   bool watching = false;
 };
 
-RpcClient::RpcClient(Loop& loop, Address address, Duration patience)
-    : state_(std::make_shared<State>(loop, std::move(address), patience)) {}
+RpcClient::RpcClient(Loop& loop, Address address, Duration patience, Tls tls, LogIn log_in)
+    : state_(std::make_shared<State>(loop, std::move(address), patience, std::move(tls),
+                                     std::move(log_in))) {}
 
 RpcClient::~RpcClient() = default;
 
@@ -139,8 +170,8 @@ void RpcClient::start(const Sender& send, Callback<Ok> done) {
   connection.tasks.add(send(connection.server)
                            .then([&state, call] { state.finish_soon(call, Ok{}); },
                                  [&state, call](kj::Exception&& failure) {
-                                   state.finish_soon(call,
-                                                     state.lost(failure.getDescription().cStr()));
+                                   state.fail_after_login(
+                                       call, state.lost(failure.getDescription().cStr()));
                                  }));
 }
 

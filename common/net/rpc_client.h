@@ -8,6 +8,7 @@
 
 #include "common/net/address.h"
 #include "common/net/loop.h"
+#include "common/net/tls.h"
 
 namespace bloomgrid::net {
 
@@ -16,13 +17,20 @@ namespace bloomgrid::net {
 // destruction.
 class RpcClient {
  public:
+  // What logging in gives. Calls go to `service` without waiting for `verdict`.
+  struct Entry {
+    capnp::Capability::Client service;
+    kj::Promise<Status> verdict;
+  };
+  using LogIn = std::function<Entry(capnp::Capability::Client bootstrap)>;
+
   // Gives up a connection on which calls wait and none has been answered for `patience`.
-  RpcClient(Loop& loop, Address address, Duration patience);
+  RpcClient(Loop& loop, Address address, Duration patience, Tls tls, LogIn log_in);
   ~RpcClient();
 
   // `send(server)` sends one request and returns its promise; `read(response)` makes the value.
-  // Fails with kUnreachable or kOverloaded if nothing was sent, else with kUnavailable, or with
-  // the Error that `read` throws.
+  // Fails with kUnreachable or kOverloaded if nothing was sent, with the login's refusal, with the
+  // Error that `read` throws, or else with kUnavailable.
   template <typename Interface, typename T, typename Send, typename Read>
   void call(Send&& send, Read read, Callback<T> done) {
     auto value = std::make_shared<std::optional<Result<T>>>();

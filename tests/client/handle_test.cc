@@ -187,7 +187,7 @@ TEST_F(Handle, IsSetUpFromYamlAsPeopleSaveIt) {
   EXPECT_EQ(made.expected_insertions(), 20'000);
   EXPECT_EQ(made.false_probability(), 0.01);
   const Config config =
-      Config::load(file_of("servers: [a:1, b:2]\npassword: p\nbloom-filter: {name: n, "
+      Config::load(file_of("servers: [a:1, b:2]\ntoken: p\nbloom-filter: {name: n, "
                            "expectedInsertions: 1.4e9, falseProbability: 0.2%, failOpen: true}"));
   EXPECT_EQ(config.client.servers.back(), "b:2");
   EXPECT_EQ(config.expected_insertions, 1'400'000'000);

@@ -3,7 +3,7 @@ bloomgrid_library(cli_parts
   SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc json.cc key_stream.cc
           output.cc progress.cc spec_flags.cc
   PUBLIC bloomgrid::client bloomgrid::input Boost::json
-  PRIVATE CLI11::CLI11)
+  PRIVATE bloomgrid::access CLI11::CLI11)
 # Flags are parsed once, and CLI11 compiles in half the time unoptimised.
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")

@@ -13,8 +13,11 @@ struct ClientSettings {
   bool yes = false;
 };
 
-// --server, --timeout, --json and --yes.
+// --server, --timeout, --json, --yes, and those for a token and TLS.
 Flags client_flags(ClientSettings& settings);
+
+// Refuses an empty name, lest it pass for a flag that was left out.
+std::string parse_file_name(const std::string& name);
 
 Flag json_flag(bool& json);
 // The positional NAME.

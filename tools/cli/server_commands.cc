@@ -9,6 +9,7 @@
 #include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "tools/cli/budget_flags.h"
+#include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/log_flags.h"
 #include "tools/server/cluster_processes.h"
@@ -28,6 +29,11 @@ Flag port_flag(std::string name, std::string_view clients, std::uint16_t& port) 
                 parse_bounded<std::uint16_t>);
 }
 
+template <typename Path>
+Flag file_flag(std::string name, std::string help, Path& file) {
+  return option(std::move(name), "FILE", std::move(help), file, parse_file_name);
+}
+
 Flags listen_flags(ListenOptions& listen, std::string_view rpc_clients) {
   const Flags own = {option("--threads", "N", "Event loops (default: one for each core)",
                             listen.threads, parse_bounded<unsigned, 1, kMostThreads>),
@@ -35,12 +41,27 @@ Flags listen_flags(ListenOptions& listen, std::string_view rpc_clients) {
                             fmt::format("Where to listen (default {})", listen.bind), listen.bind),
                      port_flag("--rpc-port", rpc_clients, listen.rpc_port),
                      port_flag("--http-port", "HTTP", listen.http_port)};
-  return join({own, budget_flags(listen.budget), log_flags()});
+  SecurityOptions& secure = listen.security;
+  const Flags security = {
+      file_flag("--tls-cert", "Take only TLS on every port, with this PEM certificate",
+                secure.identity.certificate),
+      file_flag("--tls-key", "That certificate's key", secure.identity.key),
+      toggle("--allow-plaintext", "Do without TLS beyond this machine", secure.allow_plaintext),
+      file_flag("--read-token-file",
+                "Tokens that may look, one a line (default: $BLOOMGRID_READ_TOKEN)",
+                secure.read_tokens)};
+  return join({own, security, budget_flags(listen.budget), log_flags()});
 }
 
 Flags door_flags(ListenOptions& listen) {
   return join({listen_flags(listen, "this command and the SDK"),
-               {port_flag("--resp-port", "Redis clients", listen.resp_port)}});
+               {port_flag("--resp-port", "Redis clients", listen.resp_port),
+                file_flag("--write-token-file",
+                          "Tokens that may also create and add (default: $BLOOMGRID_WRITE_TOKEN)",
+                          listen.security.write_tokens),
+                file_flag("--admin-token-file",
+                          "Tokens that may do everything (default: $BLOOMGRID_ADMIN_TOKEN)",
+                          listen.security.admin_tokens)}});
 }
 
 Flag data_flag(std::filesystem::path& data) {
@@ -53,9 +74,19 @@ Flag memory_flag(std::optional<std::uint64_t>& max_memory) {
                 max_memory, parse_bytes);
 }
 
-Flag etcd_flag(std::vector<net::Address>& etcd) {
-  return required(option("--etcd", "URL,...", "Members of etcd, as http://HOST:PORT", etcd,
-                         cluster::parse_etcd_endpoints));
+Flags cluster_flags(cluster::EtcdUrls& etcd, SecurityOptions& secure) {
+  return {
+      required(option("--etcd", "URL,...",
+                      "Members of etcd, as https://HOST:PORT or http://HOST:PORT", etcd,
+                      cluster::parse_etcd_urls)),
+      file_flag("--etcd-ca", "CAs to trust for etcd (default: --tls-ca, or else the system's)",
+                secure.etcd_ca),
+      file_flag("--etcd-cert", "The certificate to show etcd", secure.etcd_identity.certificate),
+      file_flag("--etcd-key", "That certificate's key", secure.etcd_identity.key),
+      file_flag("--tls-ca", "Call nodes over TLS, and trust only these CAs", secure.ca),
+      file_flag("--cluster-token-file",
+                "The token that nodes take (default: $BLOOMGRID_CLUSTER_TOKEN)",
+                secure.cluster_tokens)};
 }
 
 std::string parse_zone(const std::string& zone) {
@@ -91,7 +122,6 @@ Command node_command() {
   auto options = std::make_shared<NodeOptions>();
   const Flags own = {
       data_flag(options->data),
-      etcd_flag(options->etcd),
       option("--advertise", "HOST:PORT",
              "Where routers and other nodes reach it (default: --bind and --rpc-port)",
              options->advertise, net::Address::parse),
@@ -108,7 +138,8 @@ Command node_command() {
 
 Nodes, routers and etcd may start in any order. Runs until SIGTERM or Ctrl-C, and logs to
 standard error.)",
-          .flags = join({own, listen_flags(options->listen, "routers and other nodes")}),
+          .flags = join({own, cluster_flags(options->etcd, options->listen.security),
+                         listen_flags(options->listen, "routers and other nodes")}),
           .run = [options] { run_node(*options); }};
 }
 
@@ -121,7 +152,8 @@ Command router_command() {
 
 A router stores nothing; run two or more. It runs until SIGTERM or Ctrl-C, and logs to standard
 error.)",
-          .flags = join({{etcd_flag(options->etcd)}, door_flags(options->listen)}),
+          .flags = join({cluster_flags(options->etcd, options->listen.security),
+                         door_flags(options->listen)}),
           .run = [options] { run_router(*options); }};
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "common/net/address.h"
+#include "cluster/control/etcd_store.h"
 #include "tools/server/serve.h"
 
 // The two kinds of process in a cluster. Each runs until SIGTERM or SIGINT, waits for whatever
@@ -11,7 +9,7 @@ namespace bloomgrid::tools {
 
 struct NodeOptions {
   std::filesystem::path data;
-  std::vector<net::Address> etcd;
+  cluster::EtcdUrls etcd;
   std::optional<net::Address> advertise;  // default: where it listens
   std::string zone;
   std::uint32_t weight = 1;
@@ -24,7 +22,7 @@ struct NodeOptions {
 void run_node(const NodeOptions& options);
 
 struct RouterOptions {
-  std::vector<net::Address> etcd;
+  cluster::EtcdUrls etcd;
   ListenOptions listen;
 };
 

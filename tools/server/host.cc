@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "common/base/log.h"
+#include "common/net/tls_link.h"
 #include "tools/server/machine.h"
 
 namespace bloomgrid::tools {
@@ -20,8 +21,10 @@ sigset_t stop_signals() {
 
 }  // namespace
 
-Host::Host(const ListenOptions& options)
-    : budget_(std::make_shared<net::Budget>(options.budget)), monitor_(budget_) {
+Host::Host(const ListenOptions& options, Security security)
+    : security_(std::move(security)),
+      budget_(std::make_shared<net::Budget>(options.budget)),
+      monitor_(budget_) {
   const unsigned count = options.threads.value_or(std::min(usable_cores(), kMostThreads));
   if (count == 0 || count > kMostThreads) {
     throw Error(ErrorCode::kInvalid, fmt::format("--threads must be from 1 to {}", kMostThreads));
@@ -43,11 +46,19 @@ net::Listener& Host::bind(const net::Address& address) {
   return keep(0, [&] { return std::make_unique<net::Listener>(loop(), address, budget_); });
 }
 
+net::Listener& Host::bind_internal() {
+  net::Listener& listener = bind({"127.0.0.1", 0});
+  internal_.insert(&listener);
+  return listener;
+}
+
 void Host::serve(net::Listener& listener,
                  const std::function<std::unique_ptr<net::Server>(std::size_t)>& make) {
+  const net::Tls tls = internal_.contains(&listener) ? nullptr : security_.listening;
   std::vector<net::Listener::Taker> takers;
   for (std::size_t index = 0; index < loops(); ++index) {
-    takers.push_back({&loop(index), &keep(index, [&] { return make(index); })});
+    const auto make_server = [&] { return net::behind_tls(loop(index), tls, make(index)); };
+    takers.push_back({&loop(index), &keep(index, make_server)});
   }
   loop().run_and_wait([&] { listener.start(std::move(takers)); });
 }

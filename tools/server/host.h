@@ -4,12 +4,14 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "common/base/access.h"
 #include "common/net/tcp.h"
 #include "tools/monitor/monitor.h"
 #include "tools/server/http_port.h"
+#include "tools/server/security.h"
 #include "tools/server/serve.h"
 
 namespace bloomgrid::tools {
@@ -18,7 +20,7 @@ namespace bloomgrid::tools {
 // it before any other thread, and stop() it before destroying what its objects refer to.
 class Host {
  public:
-  explicit Host(const ListenOptions& options);
+  Host(const ListenOptions& options, Security security);
   ~Host();
 
   [[nodiscard]] std::size_t loops() const { return loops_.size(); }
@@ -46,7 +48,10 @@ class Host {
     return *promise->get_future().get();
   }
 
+  // Its connections speak TLS, if the process has a certificate.
   net::Listener& bind(const net::Address& address);
+  // A free loopback port, in plaintext, on which the process calls itself.
+  net::Listener& bind_internal();
   // Shares the listener's connections among the loops, each with the server that `make` gives it.
   void serve(net::Listener& listener,
              const std::function<std::unique_ptr<net::Server>(std::size_t loop)>& make);
@@ -55,7 +60,8 @@ class Host {
   [[nodiscard]] HttpPort& http() { return *http_; }
   [[nodiscard]] Monitor& monitor() { return monitor_; }
   // Those that clients may show.
-  [[nodiscard]] const Tokens& tokens() const { return tokens_; }
+  [[nodiscard]] const Tokens& tokens() const { return security_.clients; }
+  [[nodiscard]] const Security& security() const { return security_; }
   [[nodiscard]] bool ready() const { return ready_; }
 
   // Waits for `condition`. False if SIGTERM or SIGINT came first.
@@ -73,7 +79,8 @@ class Host {
   std::atomic<bool> ready_ = false;
   bool signalled_ = false;
   std::vector<std::unique_ptr<Resident>> loops_;
-  Tokens tokens_;
+  const Security security_;
+  std::set<const net::Listener*> internal_;
   std::shared_ptr<net::Budget> budget_;
   Monitor monitor_;
   std::optional<HttpPort> http_;

@@ -20,7 +20,8 @@ HostedNode::HostedNode(Host& host, const node::StorageOptions& storage, const cl
 void HostedNode::start(cluster::Store& store, const cluster::Registration& self) {
   for (std::size_t index = 0; index < host_.loops(); ++index) {
     net::Loop& loop = host_.loop(index);
-    cluster::NodeLinks& peers = host_.keep(index, [&] { return cluster::connect_to_nodes(loop); });
+    cluster::NodeLinks& peers = host_.keep(
+        index, [&] { return cluster::connect_to_nodes(loop, host_.security().to_nodes); });
     if (index == 0) {
       const node::Agent::Options options{self, [this] { return storage_.disk_bytes(); }};
       agent_ = &host_.keep(
@@ -37,7 +38,7 @@ void HostedNode::start(cluster::Store& store, const cluster::Registration& self)
 
 void HostedNode::serve_rpc(net::Listener& listener) {
   host_.serve(listener, [this](std::size_t loop) {
-    return cluster::serve_node_rpc(host_.loop(loop), direct_link(loop));
+    return cluster::serve_node_rpc(host_.loop(loop), direct_link(loop), host_.security().cluster);
   });
 }
 

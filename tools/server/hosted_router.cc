@@ -6,6 +6,7 @@
 #include "router/core/follower.h"
 #include "router/resp/resp_door.h"
 #include "router/rpc/rpc_door.h"
+#include "schema/login.h"
 
 namespace bloomgrid::tools {
 
@@ -37,7 +38,10 @@ void HostedRouter::start(const std::vector<Access>& access, const cluster::Rules
 
 void HostedRouter::open_doors() {
   host_.serve(rpc_, [this](std::size_t loop) {
-    return net::serve_rpc(host_.loop(loop), router::rpc_service(*routers_[loop], Role::kAdmin));
+    const auto service = [this, loop](Role role) {
+      return router::rpc_service(*routers_[loop], role);
+    };
+    return net::serve_rpc(host_.loop(loop), wire::login_service(host_.tokens(), service));
   });
   host_.serve(resp_, [this](std::size_t loop) {
     return router::serve_resp(*routers_[loop], host_.tokens());

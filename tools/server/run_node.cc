@@ -21,8 +21,12 @@ bool is_wildcard(const std::string& host) {
          (inet_pton(AF_INET6, host.c_str(), &v6) == 1 && IN6_IS_ADDR_UNSPECIFIED(&v6));
 }
 
+const std::string& advertised_host(const NodeOptions& options) {
+  return options.advertise ? options.advertise->host : options.listen.bind;
+}
+
 void check(const NodeOptions& options) {
-  const std::string& host = options.advertise ? options.advertise->host : options.listen.bind;
+  const std::string& host = advertised_host(options);
   if (is_wildcard(host)) {
     throw Error(ErrorCode::kInvalid,
                 fmt::format("others cannot reach this node at {}: give --advertise HOST:PORT with "
@@ -55,14 +59,15 @@ std::optional<cluster::MapPtr> await_map(Host& host, cluster::Store& store) {
 
 void run_node(const NodeOptions& options) {
   check(options);
-  Host host(options.listen);
+  Host host(options.listen, secure_node(options.listen, advertised_host(options)));
+  const net::Tls etcd_tls = secure_etcd(options.etcd, options.listen.security);
   std::optional<HostedNode> node;
   const StopOnExit stop(host);
   host.serve_http({options.listen.bind, options.listen.http_port});
   net::Listener& rpc = host.bind({options.listen.bind, options.listen.rpc_port});
   const std::string address = options.advertise.value_or(rpc.address()).text();
-  cluster::Store& store =
-      host.keep(0, [&] { return cluster::connect_to_etcd(host.loop(), options.etcd); });
+  cluster::Store& store = host.keep(
+      0, [&] { return cluster::connect_to_etcd(host.loop(), options.etcd.members, etcd_tls); });
 
   const node::StorageOptions storage{
       options.data, options.max_memory.value_or(memory_for_bits(usable_memory(), 1))};

@@ -6,7 +6,8 @@
 namespace bloomgrid::tools {
 
 void run_router(const RouterOptions& options) {
-  Host host(options.listen);
+  Host host(options.listen, secure_router(options.listen));
+  const net::Tls etcd_tls = secure_etcd(options.etcd, options.listen.security);
   host.serve_http({options.listen.bind, options.listen.http_port});
   HostedRouter router(host, options.listen);
   const StopOnExit stop(host);
@@ -15,8 +16,10 @@ void run_router(const RouterOptions& options) {
   for (std::size_t index = 0; index < host.loops(); ++index) {
     net::Loop& loop = host.loop(index);
     access.push_back(
-        {&host.keep(index, [&] { return cluster::connect_to_etcd(loop, options.etcd); }),
-         &host.keep(index, [&] { return cluster::connect_to_nodes(loop); })});
+        {&host.keep(index,
+                    [&] { return cluster::connect_to_etcd(loop, options.etcd.members, etcd_tls); }),
+         &host.keep(index,
+                    [&] { return cluster::connect_to_nodes(loop, host.security().to_nodes); })});
   }
   router.start(access, cluster::Rules{});
   if (host.wait_until([&] { return router.informed(); })) router.open_doors();

@@ -35,7 +35,7 @@ void write_map(Host& host, ServeFolder& folder, cluster::Members& members,
 }  // namespace
 
 void serve(const ServeOptions& options) {
-  Host host(options.listen);
+  Host host(options.listen, secure_serve(options.listen));
   // Before the ports, so that a second server on this folder is told about the folder.
   ServeFolder folder(options.data, options.nodes);
   host.serve_http({options.listen.bind, options.listen.http_port});
@@ -52,14 +52,16 @@ void serve(const ServeOptions& options) {
     const node::StorageOptions storage{folder.node_path(index), memory / folder.nodes()};
     node::Core& core = nodes.emplace_back(host, storage, kRules).core();
     folder.check_node(index, core);
-    if (over_rpc) listeners.push_back(&host.bind({"127.0.0.1", 0}));
+    if (over_rpc) listeners.push_back(&host.bind_internal());
     registered.push_back({core.id, over_rpc ? listeners.back()->address().text() : "this process"});
   }
 
   std::vector<HostedRouter::Access> access(host.loops());
   for (std::size_t loop = 0; loop < host.loops(); ++loop) {
     access[loop] = {&host.keep(loop, [&] { return folder.store().handle(host.loop(loop)); }),
-                    &host.keep(loop, [&] { return cluster::connect_to_nodes(host.loop(loop)); })};
+                    &host.keep(loop, [&] {
+                      return cluster::connect_to_nodes(host.loop(loop), host.security().to_nodes);
+                    })};
   }
   cluster::Members members(host.loop(), *access[0].store, *access[0].nodes);
   write_map(host, folder, members, registered, nodes);

@@ -6,8 +6,22 @@
 #include <string>
 
 #include "common/net/budget.h"
+#include "common/net/tls.h"
 
 namespace bloomgrid::tools {
+
+// Where a process finds its secrets. Tokens that have no file come from the environment.
+struct SecurityOptions {
+  std::optional<std::filesystem::path> read_tokens;
+  std::optional<std::filesystem::path> write_tokens;
+  std::optional<std::filesystem::path> admin_tokens;
+  std::optional<std::filesystem::path> cluster_tokens;
+  net::Identity identity;    // of its ports
+  std::filesystem::path ca;  // of the nodes
+  net::Identity etcd_identity;
+  std::filesystem::path etcd_ca;
+  bool allow_plaintext = false;
+};
 
 // Where a process listens, and how many event loops it runs. Port 0 takes a free one.
 struct ListenOptions {
@@ -17,6 +31,7 @@ struct ListenOptions {
   std::uint16_t http_port = 7480;
   std::optional<unsigned> threads;  // default: one for each core that the process may use
   net::BudgetOptions budget;
+  SecurityOptions security;
 };
 
 struct ServeOptions {

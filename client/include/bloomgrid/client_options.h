@@ -15,8 +15,14 @@ struct ClientOptions {
   std::vector<std::string> servers = {"127.0.0.1:7400"};
   // For each call, its retries included.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
-  // For routers that ask for one.
-  std::string password;
+  // For routers that ask for one. Its role decides what this client may do.
+  std::string token;
+  // Whether to use TLS. A router's certificate must name its host as `servers` gives it.
+  bool tls = false;
+  // A PEM file of the only CAs to trust, in place of the system's. Giving it turns TLS on.
+  std::string tls_ca;
+  // Lets the token leave this machine without TLS.
+  bool allow_plaintext = false;
 };
 
 // A 64-bit hash function of your own. The filter records its name, and refuses programs that give

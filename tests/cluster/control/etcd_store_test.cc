@@ -12,7 +12,7 @@
 namespace bloomgrid::test {
 namespace {
 
-using cluster::parse_etcd_endpoints;
+using cluster::parse_etcd_urls;
 using testing::HasSubstr;
 
 constexpr std::nullopt_t kAnyKey = std::nullopt;
@@ -23,7 +23,7 @@ std::string post(const std::string& url, const std::string& path, const std::str
   std::optional<net::HttpClient> client;
   std::promise<Result<net::HttpClient::Reply>> reply;
   loop.run_and_wait([&] {
-    client.emplace(loop, parse_etcd_endpoints(url).front());
+    client.emplace(loop, parse_etcd_urls(url).members.front());
     client->post({path, body, kPatience}, [&](auto it) { reply.set_value(std::move(it)); });
   });
   const auto result = reply.get_future().get();
@@ -63,14 +63,15 @@ void start_watching(StoreDriver& store) {
 }
 
 TEST(EtcdStore, EndpointsAreHttpUrlsOrAddresses) {
-  const auto endpoints = parse_etcd_endpoints("http://127.0.0.1:1/,localhost:2,http://[::1]:3");
+  const auto endpoints = parse_etcd_urls("http://127.0.0.1:1/,localhost:2,http://[::1]:3").members;
   ASSERT_EQ(endpoints.size(), 3U);
   EXPECT_EQ(endpoints[0].text(), "127.0.0.1:1");
   EXPECT_EQ(endpoints[1].text(), "localhost:2");
   EXPECT_EQ(endpoints[2].text(), "[::1]:3");
-  for (const char* bad :
-       {"", "localhost", "https://localhost:1", ",localhost:1", "localhost:1/x"}) {
-    EXPECT_THROW(parse_etcd_endpoints(bad), Error) << bad;
+  EXPECT_TRUE(parse_etcd_urls("https://a:1,https://b:1").https);
+  for (const char* bad : {"", "localhost", "unix://localhost:1", "https://a:1,http://b:1",
+                          "a:1,https://b:1", ",localhost:1", "localhost:1/x"}) {
+    EXPECT_THROW(parse_etcd_urls(bad), Error) << bad;
   }
 }
 

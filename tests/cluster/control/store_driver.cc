@@ -14,7 +14,7 @@ StoreDriver::StoreDriver(const std::function<std::unique_ptr<Store>(net::Loop&)>
 
 StoreDriver::StoreDriver(const std::string& urls)
     : StoreDriver([&](net::Loop& loop) {
-        return cluster::connect_to_etcd(loop, cluster::parse_etcd_endpoints(urls));
+        return cluster::connect_to_etcd(loop, cluster::parse_etcd_urls(urls).members);
       }) {}
 
 StoreDriver::~StoreDriver() {
