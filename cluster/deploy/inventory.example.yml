@@ -1,5 +1,5 @@
-# A cluster, for cluster/deploy/remote. Nothing is encrypted or authenticated, so every address
-# must be on a private network.
+# A cluster, for cluster/deploy/remote. The first install makes its certificates and tokens in a
+# folder beside this file: prod.secrets for prod.yml.
 
 ssh_user: admin  # root, or a user with sudo. Default: as your SSH settings say.
 replicas: 3  # Read once, when the cluster is made. Default: 3, or the number of nodes if less.

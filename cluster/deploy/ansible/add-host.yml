@@ -6,7 +6,7 @@
   environment: "{{ client_environment }}"
   tasks:
     - name: Rebalance
-      ansible.builtin.command: bloomgrid cluster rebalance --yes --json
+      ansible.builtin.command: bloomgrid cluster rebalance --yes --json {{ as_admin }}
       register: rebalance
       changed_when: (rebalance.stdout | from_json).copies > 0
 

@@ -7,7 +7,7 @@
   hosts: cluster
   any_errors_fatal: true
   vars:
-    unready_roles: "{{ probes.results | rejectattr('status', 'eq', 200) | map(attribute='item') }}"
+    unready_roles: "{{ probes.results | rejectattr('rc', 'eq', 0) | map(attribute='item') }}"
   tasks:
     - name: Probe the services
       ansible.builtin.import_tasks: tasks/probe.yml
@@ -26,6 +26,9 @@
         state: directory
         mode: "0755"
       loop: [/etc/bloomgrid, /var/lib/bloomgrid]
+
+    - name: Hand out the secrets
+      ansible.builtin.import_tasks: tasks/secrets.yml
 
     - name: Start each service
       ansible.builtin.include_tasks: tasks/start_service.yml

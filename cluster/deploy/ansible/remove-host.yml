@@ -15,14 +15,14 @@
       when: "'etcd' in host_roles or groups.router == [inventory_hostname]"
 
     - name: List the nodes
-      ansible.builtin.command: bloomgrid cluster status --json
+      ansible.builtin.command: bloomgrid cluster status --json {{ as_reader }}
       delegate_to: "{{ other_router }}"
       register: status
       changed_when: false
       failed_when: status.rc not in [0, 3]
 
     - name: Drain its node, and take it out of the cluster
-      ansible.builtin.command: bloomgrid cluster remove {{ node_address }} --yes
+      ansible.builtin.command: bloomgrid cluster remove {{ node_address }} --yes {{ as_admin }}
       delegate_to: "{{ other_router }}"
       changed_when: true
       when: node_address in (status.stdout | from_json).nodes | map(attribute='address')

@@ -14,14 +14,14 @@
         goal: ready
 
     - name: Read the cluster's status
-      ansible.builtin.command: bloomgrid cluster status
+      ansible.builtin.command: bloomgrid cluster status {{ as_reader }}
       register: status
       changed_when: false
       failed_when: status.rc not in [0, 3, 4]
 
     # A cluster that etcd has lost says so instead, and needs 'cluster recover'.
     - name: Initialise it
-      ansible.builtin.command: bloomgrid cluster init --replicas {{ replicas }}
+      ansible.builtin.command: bloomgrid cluster init --replicas {{ replicas }} {{ as_admin }}
       changed_when: true
       when: "'is not initialised' in status.stdout"
 

@@ -12,7 +12,7 @@
       failed_when: false
 
     - name: Ask the routers
-      ansible.builtin.command: bloomgrid cluster status --timeout 5s
+      ansible.builtin.command: bloomgrid cluster status --timeout 5s {{ as_reader }}
       environment: "{{ client_environment }}"
       register: status
       changed_when: false

@@ -7,7 +7,7 @@
   any_errors_fatal: true
   tasks:
     - name: Read what each host has
-      ansible.builtin.script: files/survey {{ record_file }}
+      ansible.builtin.script: files/survey {{ record_file }} {{ secrets }}/ca.crt
       register: survey_output
       changed_when: false
 
@@ -21,6 +21,8 @@
       when: not item.holds
       loop_control:
         label: "{{ inventory_hostname }}"
+      vars:
+        our_authorities: "{{ lookup('file', request.secrets ~ '/ca.crt', errors='ignore') or '' }}"
       loop:
         - holds: "{{ inventory_hostname in found.addresses.split() }}"
           rule: "the host that SSH reached has other addresses: {{ found.addresses }}"
@@ -28,6 +30,10 @@
           rule: >-
             its data belongs to a cluster with etcd on {{ found.etcd_members }}, as {{ record_file }}
             says, and the inventory has etcd on {{ etcd_members }}
+        - holds: >-
+            {{ request.action == 'teardown' or found.authorities == ''
+            or found.authorities.split() | select('in', our_authorities) | length > 0 }}
+          rule: its secrets did not come from {{ request.secrets }}; put the cluster's own folder there
         - holds: "{{ request.action == 'teardown' or found.enabled.split() is subset(host_roles) }}"
           rule: >-
             it runs a role that the inventory lacks: drain it if that is a node, then run 'systemctl disable --now

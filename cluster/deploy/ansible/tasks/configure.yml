@@ -9,6 +9,7 @@
 - name: Look for files that are newer than the running {{ role }}
   ansible.builtin.command: >-
     find /etc/bloomgrid/{{ role }}.env {{ programs[role] }} /usr/lib/systemd/system/bloomgrid-{{ role }}.service
+    {{ [secrets] | product(secret_files[role]) | map('join', '/') | join(' ') }}
     -cnewer /run/bloomgrid-{{ role }}
   register: newer
   changed_when: false
