@@ -75,7 +75,11 @@ struct RpcClient::State : std::enable_shared_from_this<State> {
                 fmt::format("cannot log in to {}: {}", address.text(), verdict.error().what())));
     };
     auto broken = [this](kj::Exception&& failure) {
-      fail_all_soon(lost(failure.getDescription().cStr()));
+      if (!failure.getDescription().endsWith(kOnlyTls)) {
+        return fail_all_soon(lost(failure.getDescription().cStr()));
+      }
+      fail_all_soon(Error(ErrorCode::kUnreachable,
+                          fmt::format("cannot connect to {}: {}", address.text(), kOnlyTls)));
     };
     connection->logged_in = entry.verdict.then(kj::mv(judged), kj::mv(broken)).fork();
     connection->tasks.add(connection->logged_in.addBranch()

@@ -25,7 +25,7 @@ std::string rpc_abort(const char* reason) {
 
 std::string rebuff(std::string_view first_bytes) {
   // A Cap'n Proto message starts with its number of segments, less one.
-  if (first_bytes.starts_with('\0')) return rpc_abort("it takes only TLS (--tls-ca or --tls)");
+  if (first_bytes.starts_with('\0')) return rpc_abort(kOnlyTls);
   if (first_bytes.find(" HTTP/1.") == std::string_view::npos) {
     return "-ERR this port takes only TLS\r\n";
   }

@@ -8,6 +8,10 @@
 // plain ones.
 namespace bloomgrid::net {
 
+// Why a TLS port aborts a Cap'n Proto connection that comes in plaintext. None of its calls has
+// run.
+inline constexpr const char* kOnlyTls = "it takes only TLS (--tls-ca)";
+
 // The server's certificate must name the address's host. Fails with kUnreachable and the cause.
 void connect(Loop& loop, const Address& address, const Tls& tls,
              Callback<std::shared_ptr<Stream>> done);

@@ -22,7 +22,8 @@
       loop_control:
         label: "{{ inventory_hostname }}"
       vars:
-        our_authorities: "{{ lookup('file', request.secrets ~ '/ca.crt', errors='ignore') or '' }}"
+        our_ca: "{{ request.secrets }}/ca.crt"
+        our_authorities: "{{ lookup('file', our_ca) if our_ca is exists else '' }}"
       loop:
         - holds: "{{ inventory_hostname in found.addresses.split() }}"
           rule: "the host that SSH reached has other addresses: {{ found.addresses }}"
