@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(filter)
 add_subdirectory(embedded)
+add_subdirectory(json)
 add_subdirectory(net)
 add_subdirectory(rocks)

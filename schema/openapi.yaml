@@ -439,6 +439,6 @@ components:
             message: {type: string}
         answers:
           type: array
-          description: Of a batch of which some keys were answered
-          items: {type: string, enum: ["no", maybe, new, seen, stored, failed]}
+          description: Those not sent before. An empty one is an empty line's.
+          items: {type: string, enum: ["no", maybe, new, seen, stored, failed, ""]}
         lines: {type: integer, description: "Of a body of lines, how many leading ones were answered"}

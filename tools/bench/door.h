@@ -52,6 +52,9 @@ class Door {
 // To any server that has RedisBloom's commands, at HOST:PORT. They cannot choose a layout.
 std::unique_ptr<Door> open_resp_door(const std::string& address, const Traffic& traffic);
 
+// To a router's HTTP port at HOST:PORT, in JSON batches.
+std::unique_ptr<Door> open_http_door(const std::string& address, const Traffic& traffic);
+
 // Through the SDK, with a client for each connection.
 std::unique_ptr<Door> open_sdk_door(const std::vector<std::string>& servers,
                                     const Traffic& traffic);

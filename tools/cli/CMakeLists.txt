@@ -1,8 +1,8 @@
 # What commands are made of. It needs no server code, so tests can link it.
 bloomgrid_library(cli_parts
-  SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc json.cc key_stream.cc
+  SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc key_stream.cc
           output.cc progress.cc spec_flags.cc
-  PUBLIC bloomgrid::client bloomgrid::input Boost::json
+  PUBLIC bloomgrid::client bloomgrid::input bloomgrid::json
   PRIVATE bloomgrid::access CLI11::CLI11)
 # Flags are parsed once, and CLI11 compiles in half the time unoptimised.
 set_source_files_properties(command.cc PROPERTIES

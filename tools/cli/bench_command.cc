@@ -6,12 +6,12 @@
 
 #include "common/base/numbers.h"
 #include "common/base/units.h"
+#include "common/json/json.h"
 #include "tools/bench/benchmark.h"
 #include "tools/bench/kernel_bench.h"
 #include "tools/bench/keys.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/spec_flags.h"
 
@@ -24,6 +24,7 @@ struct BenchOptions {
   bool kernel = false;
   bool coroutines = false;
   std::optional<std::string> resp;
+  std::optional<std::string> http;
 };
 
 std::atomic<bool> interrupted = false;
@@ -83,7 +84,10 @@ void print_json(const BenchOptions& options, const bench::Report& report) {
             {"false_positive_rate", phase.false_positive_rate()}};
   };
   const auto& [spec, keys, traffic] = options.benchmark;
-  boost::json::object json = heading_json(options.resp ? "resp" : "sdk", spec);
+  boost::json::object json = heading_json(options.resp   ? "resp"
+                                          : options.http ? "http"
+                                                         : "sdk",
+                                          spec);
   if (!options.resp) json["layout"] = layout_name(spec.layout);
   json.insert({{"batch", traffic.batch},
                {"connections", traffic.connections},
@@ -102,7 +106,7 @@ void print_text(const BenchOptions& options, const bench::Report& report) {
             fmt::format("{:.3f} ms", microseconds(phase.p99) / 1000)};
   };
   const auto& [spec, keys, traffic] = options.benchmark;
-  print(heading(options.resp ? "RESP" : "The SDK", spec));
+  print(heading(options.resp ? "RESP" : options.http ? "HTTP" : "The SDK", spec));
   print(fmt::format("{} of {} bytes a request, {}, pipeline depth {}\n\n",
                     count_of(traffic.batch, "key"), traffic.key_bytes,
                     count_of(traffic.connections, "connection"), traffic.pipeline));
@@ -122,6 +126,7 @@ void bench_server(BenchOptions options) {
   bench::Traffic& traffic = options.benchmark.traffic;
   traffic.timeout = connection.timeout;
   const auto door = options.resp         ? bench::open_resp_door(*options.resp, traffic)
+                    : options.http       ? bench::open_http_door(*options.http, traffic)
                     : options.coroutines ? bench::open_coroutine_door(connection.servers, traffic)
                                          : bench::open_sdk_door(connection.servers, traffic);
   catch_interrupts();
@@ -140,6 +145,10 @@ void run_bench(const BenchOptions& options) {
   if (options.coroutines && (options.kernel || options.resp)) {
     throw Error(ErrorCode::kInvalid, "--coroutines goes through the SDK, not --kernel or --resp");
   }
+  if (options.http && (options.kernel || options.resp || options.coroutines)) {
+    throw Error(ErrorCode::kInvalid,
+                "--http cannot be given with --kernel, --resp or --coroutines");
+  }
   bench::validate(options.benchmark);
   options.kernel ? bench_kernel(options) : bench_server(options);
 }
@@ -151,6 +160,7 @@ Flags bench_flags(BenchOptions& options) {
       toggle("--kernel", "Time the filter in this process, with no server", options.kernel),
       option("--resp", "HOST:PORT", "Time a server's BF.* commands: Bloomgrid's or any other's",
              options.resp),
+      option("--http", "HOST:PORT", "Time JSON batches on a router's HTTP port", options.http),
       toggle("--coroutines", "Each connection is a coroutine, and all share one SDK handle",
              options.coroutines),
       option("--capacity", "N", "Of the filter (default 10M)", spec.capacity, parse_count),
@@ -194,11 +204,12 @@ Command bench_command() {
       .details =
           R"(Makes a filter named bench-RANDOM and touches its pages, then times adds of new keys, and
 lookups of those keys among as many others. A false negative is a failure. The filter is
-dropped afterwards, also on Ctrl-C. Without --kernel or --resp, it goes through the SDK.
+dropped afterwards, also on Ctrl-C. Without --kernel, --resp or --http, it goes through the SDK.
 
 Examples:
   bloomgrid bench
   bloomgrid bench --resp 127.0.0.1:7379 --batch 1 --connections 50 --pipeline 64
+  bloomgrid bench --http 127.0.0.1:7480
   bloomgrid bench --kernel --capacity 1.4e9 --keys 100M)",
       .flags = join({bench_flags(*options), client_flags(options->client)}),
       .run = [options] { run_bench(*options); },

@@ -4,9 +4,9 @@
 
 #include "common/base/numbers.h"
 #include "common/base/units.h"
+#include "common/json/json.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
 namespace bloomgrid::tools {
@@ -14,57 +14,6 @@ namespace {
 
 constexpr int kExitDegraded = 3;
 constexpr int kExitUnavailable = 4;
-
-// Of an enumerator, by its number. A newer server may send one that is not known here.
-std::string name_among(std::initializer_list<const char*> names, auto value) {
-  const auto index = static_cast<std::size_t>(value);
-  return index < names.size() ? names.begin()[index] : "unknown";
-}
-
-std::string name_of(Health health) {
-  return name_among({"healthy", "degraded", "unavailable"}, health);
-}
-
-std::string name_of(NodeState state) {
-  return name_among({"up", "catching-up", "failing", "down", "spare"}, state);
-}
-
-boost::json::object status_json(const ClusterStatus& status) {
-  boost::json::array nodes;
-  for (const NodeStatus& node : status.nodes) {
-    nodes.push_back(boost::json::object{{"id", fmt::format("{:016x}", node.id)},
-                                        {"address", node.address},
-                                        {"zone", node.zone},
-                                        {"state", name_of(node.state)},
-                                        {"detail", node.detail},
-                                        {"slots", node.slots},
-                                        {"primaries", node.primaries},
-                                        {"wanted_slots", node.wanted_slots},
-                                        {"memory_used", node.memory_used},
-                                        {"memory_limit", node.memory_limit},
-                                        {"disk_used", node.disk_used},
-                                        {"version", node.version},
-                                        {"weight", node.weight}});
-  }
-  boost::json::array losses;
-  for (const std::string& name : status.filters_with_losses) {
-    set_bytes(losses.emplace_back(boost::json::object()).as_object(), "name", name);
-  }
-  boost::json::value rebalance;
-  if (const auto& it = status.rebalance) {
-    rebalance = {{"bytes", it->bytes},
-                 {"bytes_left", it->bytes_left},
-                 {"slots_left", it->slots_left},
-                 {"blocker", it->blocker}};
-  }
-  return {{"health", name_of(status.health)},
-          {"reason", status.reason},
-          {"epoch", status.epoch},
-          {"replicas", status.replicas},
-          {"nodes", std::move(nodes)},
-          {"rebalance", std::move(rebalance)},
-          {"filters_with_losses", std::move(losses)}};
-}
 
 void print_status(const ClusterStatus& status) {
   Table table = {

@@ -6,10 +6,10 @@
 #include <memory>
 
 #include "common/base/units.h"
+#include "common/json/json.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/confirm.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/spec_flags.h"
 
@@ -26,31 +26,6 @@ struct CreateOptions : NamedOptions {
   HashSpec hash;
   bool if_not_exists = false;
 };
-
-std::uint64_t whole(double count) { return std::llround(count); }
-
-boost::json::object info_json(const FilterInfo& info) {
-  boost::json::object json;
-  set_bytes(json, "name", info.name);
-  const boost::json::object spec = spec_json(info.spec);
-  json.insert(spec.begin(), spec.end());
-  json.insert({{"bits", info.bits},
-               {"bytes", info.bits / 8},
-               {"hashes", info.hashes},
-               {"hash", hash_name(info.hashing.function)},
-               {"seed", std::to_string(info.hashing.seed)},
-               {"layers", info.layers},
-               {"lost_partitions", info.lost_partitions},
-               {"current_capacity", info.current_capacity},
-               {"inserted", info.inserted}});
-  if (!info.hashing.name.empty()) set_bytes(json, "hash_name", info.hashing.name);
-  if (info.estimates) {
-    json.insert({{"estimated_count", whole(info.estimates->count)},
-                 {"fill_ratio", info.estimates->fill_ratio},
-                 {"estimated_error_rate", info.estimates->error_rate}});
-  }
-  return json;
-}
 
 // A filter of an explicit shape has no capacity or rate.
 std::string if_promised(const FilterInfo& info, const std::string& text) {
@@ -107,7 +82,7 @@ void show_info(const NamedOptions& options) {
       {"partitions", format_count(info.spec.partitions)},
       {"layers", format_count(info.layers)},
       {"inserted", format_count(info.inserted)},
-      {"estimated count", format_count(whole(estimates.count))},
+      {"estimated count", format_count(std::llround(estimates.count))},
       {"fill ratio", format_percent(estimates.fill_ratio)},
       {"estimated error rate", format_percent(estimates.error_rate)},
   });
@@ -118,11 +93,7 @@ void show_info(const NamedOptions& options) {
 
 void list(const ClientSettings& settings) {
   const std::vector<FilterInfo> filters = Client(settings.connection).list();
-  if (settings.json) {
-    boost::json::array json;
-    for (const FilterInfo& info : filters) json.push_back(info_json(info));
-    return print(json_line(json));
-  }
+  if (settings.json) return print(list_json_line(filters));
   if (filters.empty()) return tell("no filters yet; 'bloomgrid create' makes one");
   // The name comes last, where its length cannot disturb the columns.
   Table table = {{"INSERTED", "CAPACITY", "ERROR RATE", "MEMORY", "LAYERS", "NAME"}};

@@ -5,8 +5,9 @@
 #include "common/net/tcp.h"
 
 namespace bloomgrid::router {
+struct HttpSite;
 struct Router;
-}
+}  // namespace bloomgrid::router
 
 namespace bloomgrid::tools {
 
@@ -24,6 +25,7 @@ class HttpPort {
  private:
   Host& host_;
   net::Listener& listener_;
+  std::vector<router::HttpSite*> sites_;  // by loop
 };
 
 }  // namespace bloomgrid::tools

@@ -1,0 +1,1 @@
+bloomgrid_library(json SOURCES json.cc PUBLIC bloomgrid::base Boost::json)
