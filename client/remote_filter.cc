@@ -52,14 +52,24 @@ FilterInfo describe(const Handle& filter, bool with_estimates) {
                                    [](auto& response) { return wire::read(response.getInfo()); });
 }
 
-void retire(const Handle& filter, decltype(&Router::clearRequest) make_request) {
+// Sends the request that `make(router)` starts, about the filter that has the name now.
+template <typename Make>
+void change(const Handle& filter, Make make) {
   const std::uint64_t id = filter.open(true);
   const auto fill = [&](Router& router) {
-    auto request = named((router.*make_request)(nullptr), filter);
+    auto request = named(make(router), filter);
     request.setId(id);
     return request;
   };
   call_and_wait<Ok>(*filter.session, fill, client::kReadNothing);
+}
+
+void set_expiry(const Handle& filter, std::int64_t after_millis) {
+  change(filter, [&](Router& router) {
+    auto request = router.expireRequest();
+    request.setAfterMillis(after_millis);
+    return request;
+  });
 }
 
 bool matches(const FilterInfo& found, FilterSpec spec, const HashSpec& hash) {
@@ -148,8 +158,27 @@ FilterInfo Filter::counters() const { return describe(*handle_, false); }
 
 FilterInfo Filter::info() const { return describe(*handle_, true); }
 
-void Filter::clear() const { retire(*handle_, &Router::clearRequest); }
+void Filter::clear() const {
+  change(*handle_, [](Router& router) { return router.clearRequest(); });
+}
 
-void Filter::drop() const { retire(*handle_, &Router::dropRequest); }
+void Filter::drop() const {
+  change(*handle_, [](Router& router) { return router.dropRequest(); });
+}
+
+void Filter::rename(std::string_view to, Existing existing) const {
+  change(*handle_, [&](Router& router) {
+    auto request = router.renameRequest();
+    request.setTo(wire::pack(to));
+    request.setReplace(existing == Existing::kReplace);
+    return request;
+  });
+}
+
+void Filter::expire(std::chrono::milliseconds after) const {
+  set_expiry(*handle_, std::max<std::int64_t>(after.count(), 0));
+}
+
+void Filter::persist() const { set_expiry(*handle_, -1); }
 
 }  // namespace bloomgrid

@@ -5,8 +5,8 @@ bloomgrid_library(cluster_model
   PUBLIC bloomgrid::base bloomgrid::filter)
 
 bloomgrid_library(cluster_control
-  SOURCES control/admin.cc control/catalog.cc control/controller.cc control/key_space.cc
-          control/members.cc control/records.cc control/recovery.cc
+  SOURCES control/admin.cc control/catalog.cc control/catalog_change.cc control/controller.cc
+          control/key_space.cc control/members.cc control/records.cc control/recovery.cc
   PUBLIC bloomgrid::cluster_model
   PRIVATE bloomgrid::cluster_schema bloomgrid::log)
 

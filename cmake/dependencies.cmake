@@ -18,5 +18,6 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 find_library(HASHKIT hashkit REQUIRED)
 find_library(MURMURHASH murmurhash REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 # Its pkg-config file asks for an older language level than ours.
 set_property(TARGET PkgConfig::rocksdb PROPERTY INTERFACE_COMPILE_OPTIONS "")

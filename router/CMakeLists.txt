@@ -1,7 +1,6 @@
 bloomgrid_library(router
-  SOURCES core/directory.cc core/dispatcher.cc core/follower.cc core/inspector.cc core/job.cc
-          core/names.cc
-          core/routes.cc
+  SOURCES core/directory.cc core/dispatcher.cc core/extents.cc core/follower.cc core/inspector.cc
+          core/job.cc core/names.cc core/reaper.cc core/routes.cc
   PUBLIC bloomgrid::cluster_control)
 
 bloomgrid_library(router_doors

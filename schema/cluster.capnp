@@ -73,9 +73,20 @@ struct Binding {
   id @1 :UInt64;  # 0 while it is being dropped.
   plan @2 :Types.FilterPlan;
   hashing @3 :Types.Hashing;
-  pending @4 :Bool;  # The nodes may not yet have dropped `retiring` and opened `id`.
-  retiring @5 :Data;  # Packed UInt64.
+  pending @4 :Bool;  # The nodes may not yet have dropped `retiring`, and opened or renamed `id`.
+  retiring @5 :Data;  # Packed pairs of UInt64: a filter, and its number of partitions.
   lostPartitions @6 :UInt32;
+  version @7 :UInt64;  # How often the filter has been renamed.
+  renamed @8 :Bool;    # Its filter is moving to the name `renamedTo`.
+  renamedTo @9 :Data;
+  expiresAtMillis @10 :Int64;  # Since 1970. 0 for never.
+  loading @11 :Loading;        # Only until all its bits are in.
+
+  struct Loading {
+    staged @0 :Bool;  # The name is a hidden one, which it will leave.
+    source @1 :UInt64;
+    next @2 :UInt64;  # The first extent that it may lack.
+  }
 }
 
 struct Roles {

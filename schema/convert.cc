@@ -57,6 +57,18 @@ bloomgrid::FilterPlan read(FilterPlan::Reader in) {
   return {.spec = read(in.getSpec()), .first_layer = read(in.getFirstLayer())};
 }
 
+void write(Extent::Builder out, const bloomgrid::Extent& extent) {
+  out.setId(extent.id.packed());
+  out.setNext(extent.next.packed());
+  out.setLayerCount(extent.layer_count);
+  out.setBytes(pack(extent.bytes));
+}
+
+bloomgrid::Extent read(Extent::Reader in) {
+  return {ExtentId::unpack(in.getId()), ExtentId::unpack(in.getNext()), in.getLayerCount(),
+          to_string(in.getBytes())};
+}
+
 void write(Error::Builder out, const bloomgrid::Error& error) {
   out.setCode(static_cast<Error::Code>(error.code()));
   out.setMessage(error.what());

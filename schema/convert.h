@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/filter/plan.h"
+#include "common/filter/extent.h"
 #include "schema/types.capnp.h"
 
 // Between our types and those of types.capnp. read() checks nothing that the type cannot say.
@@ -26,6 +26,9 @@ bloomgrid::LayerShape read(LayerShape::Reader in);
 
 void write(FilterPlan::Builder out, const bloomgrid::FilterPlan& plan);
 bloomgrid::FilterPlan read(FilterPlan::Reader in);
+
+void write(Extent::Builder out, const bloomgrid::Extent& extent);
+bloomgrid::Extent read(Extent::Reader in);
 
 void write(Error::Builder out, const bloomgrid::Error& error);
 bloomgrid::Error read(Error::Reader in);
@@ -68,6 +71,8 @@ auto read_each(List in, ReadItem read_item) {
   return items;
 }
 
-inline std::string to_string(capnp::Data::Reader data) { return {data.begin(), data.end()}; }
+inline std::string to_string(capnp::Data::Reader data) {
+  return {data.asChars().begin(), data.size()};
+}
 
 }  // namespace bloomgrid::wire

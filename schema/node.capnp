@@ -42,7 +42,7 @@ struct Request {
     poll :group {
       # Reply: report, after adopting the map if there is one and it is newer.
       map @7 :Cluster.SlotMap;
-      weighSlots @20 :Bool;
+      weighSlots @18 :Bool;
     }
 
     quiesce @8 :Data;
@@ -50,38 +50,35 @@ struct Request {
     # until its next map, or for a second.
 
     order :group {
-      # Reply: done, once synced. Drops, then opens, the node's partitions of a filter. Refused as
-      # stale unless the node's map has this very epoch, so that no holder is left out.
+      # Reply: done, once synced. Carries out a pending binding on the node's partitions. Refused
+      # as stale unless the node's map has this very epoch, so that no holder is left out.
       epoch @9 :UInt64;
-      name @10 :Data;
-      plan @11 :Types.FilterPlan;
-      drop @12 :Data;    # Packed UInt64.
-      open @13 :UInt64;  # May be 0.
-      label @21 :Data;   # The stored Binding, kept with the filter for when the store is lost.
+      binding @10 :Data;  # As it is stored. Kept with the filter, for when the store is lost.
+      keepRetiring @11 :Bool;
     }
 
     measure :group {
       # Reply: stats, one for each filter, over its partitions in the slot set.
-      filters @14 :Data;  # Packed UInt64.
-      slots @15 :Data;
-      readBits @16 :Bool;
+      filters @12 :Data;  # Packed UInt64.
+      slots @13 :Data;
+      readBits @14 :Bool;
     }
 
-    survey @17 :CopyScope;  # Reply: surveyed. What the node holds in those slots.
+    survey @15 :CopyScope;  # Reply: surveyed. What the node holds in those slots.
 
     comparePages :group {
       # Reply: pages, one for each probe.
-      scope @18 :CopyScope;
-      probes @19 :List(PageProbe);
+      scope @16 :CopyScope;
+      probes @17 :List(PageProbe);
     }
 
     verify :group {
       # Reply: verified. The node compares its pages in these slots with every other member's.
-      slots @22 :Data;
-      repair @23 :Bool;  # And takes the bits that it lacks.
+      slots @19 :Data;
+      repair @20 :Bool;  # And takes the bits that it lacks.
     }
 
-    takeInventory @24 :Void;  # Reply: inventory. Answered even by a node that has no role.
+    takeInventory @21 :Void;  # Reply: inventory. Answered even by a node that has no role.
   }
 }
 
@@ -93,6 +90,7 @@ struct Reply {
 
     verdicts :group {
       epoch @3 :UInt64;
+      extent @19 :Types.Extent;  # If one was asked for, and the verdict is 2.
       keys @4 :Data;
       # A byte for each key of all runs:
       #   0 unknown filter    1 absent    2 maybe    3 new    4 seen
@@ -136,6 +134,11 @@ struct KeyRun {
   filter @0 :UInt64;
   digests @1 :Data;  # Packed UInt64.
   marks @2 :Data;    # When replicated, a byte for each key: the layer that holds it.
+  version @3 :UInt64;  # Of the caller's binding. To an older one, the filter is unknown.
+
+  extent @4 :Types.Extent;
+  # If set, the run is the call's only one, and has one digest, which stands for this extent's
+  # partition. A lookup reads the extent with that id; an add ORs this one in.
 }
 
 struct Report {
@@ -154,6 +157,7 @@ struct Report {
   leaving @12 :Bool;       # It is about to stop.
   bytesCopied @13 :UInt64;  # Of the slots that it is joining.
   slotBytes @14 :Data;      # If asked for: packed UInt64, the size of each slot here.
+  wallTimeMillis @15 :Int64;
 
   struct Contact {
     node @0 :UInt64;

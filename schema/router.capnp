@@ -38,6 +38,10 @@ interface Router {
   clear @7 Target -> Outcome;
   drop @8 Target -> Outcome;
 
+  rename @16 (timeoutMillis :UInt32, name :Data, id :UInt64, to :Data, replace :Bool) -> Outcome;
+  expire @17 (timeoutMillis :UInt32, name :Data, id :UInt64, afterMillis :Int64) -> Outcome;
+  # These fail unless the name is bound to `id`, as a fresh open found it. A negative time is never.
+
   initCluster @9 (timeoutMillis :UInt32, replicas :UInt32, replaceAfterSeconds :UInt64) -> Outcome;
   clusterStatus @10 (timeoutMillis :UInt32) -> (error :Types.Error, status :ClusterStatus);
 
@@ -110,6 +114,7 @@ struct FilterInfo {
   estimates @7 :Estimates;  # Not in a list.
   lostPartitions @8 :UInt32;
   hashing @9 :Types.Hashing;
+  expiresInMillis @10 :Int64 = -1;  # Negative for never.
 
   struct Estimates {
     fillRatio @0 :Float64;

@@ -41,6 +41,8 @@ void write(FilterInfo::Builder out, const bloomgrid::FilterInfo& info) {
   out.setInserted(info.inserted);
   out.setLostPartitions(info.lost_partitions);
   write(out.initHashing(), info.hashing);
+  if (info.expires_in_millis)
+    out.setExpiresInMillis(static_cast<std::int64_t>(*info.expires_in_millis));
   if (!info.estimates) return;
   auto estimates = out.initEstimates();
   estimates.setFillRatio(info.estimates->fill_ratio);
@@ -58,6 +60,7 @@ bloomgrid::FilterInfo read(FilterInfo::Reader in) {
                              .inserted = in.getInserted(),
                              .lost_partitions = in.getLostPartitions(),
                              .hashing = read(in.getHashing())};
+  if (in.getExpiresInMillis() >= 0) info.expires_in_millis = in.getExpiresInMillis();
   if (in.hasEstimates()) {
     const auto estimates = in.getEstimates();
     info.estimates = {estimates.getFillRatio(), estimates.getCount(), estimates.getErrorRate()};

@@ -17,11 +17,13 @@ struct LogRecord {
       plan @1 :Types.FilterPlan;
       partitions @2 :Data;  # Packed UInt32.
       label @7 :Data;       # The filter's Binding, as cluster.capnp stores it.
+      version @8 :UInt64;   # That Binding's.
     }
     closePartitions @3 :Data;  # Packed UInt32.
     dropFilter @4 :Void;
     addKeys @5 :UInt64;  # How many.
     setRoles @6 :Data;
+    mergeExtent @9 :Types.Extent;
   }
 }
 
@@ -48,6 +50,7 @@ struct Filter {
   lastPosition @2 :UInt64;  # Pages and counts include the filter's records up to this one.
   layers @3 :List(Layer);   # By partition, then by index.
   label @4 :Data;
+  version @5 :UInt64;
 
   struct Layer {
     partition @0 :UInt32;

@@ -55,6 +55,15 @@ struct FilterPlan {
   firstLayer @1 :LayerShape;
 }
 
+struct Extent {
+  # Up to 512 KiB of one layer of one partition. docs/export-format.md explains the ids.
+
+  id @0 :UInt64;
+  next @1 :UInt64;
+  layerCount @2 :UInt64;
+  bytes @3 :Data;  # Empty if no bit is set.
+}
+
 struct Error {
   # Expected failures travel as values. A Cap'n Proto exception means that the call may or may not
   # have run, and counts as `unavailable`.

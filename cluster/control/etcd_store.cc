@@ -45,7 +45,7 @@ class EtcdStore final : public Store {
     for (const auto& [key, value] : transaction.writes) {
       writes.push_back(value ? put(key, *value) : erase(key));
     }
-    write_if(transaction.guard_key, transaction.guard_revision, std::move(writes), std::move(done));
+    write_if(transaction.guards, std::move(writes), std::move(done));
   }
 
   // The key lives on its holder's lease, by which the holder knows it.
@@ -102,13 +102,15 @@ class EtcdStore final : public Store {
   }
 
   // etcd ignores a field that it does not know, so a slip here would write unconditionally.
-  void write_if(const std::string& key, Revision revision, json::array writes,
+  void write_if(const std::vector<Transaction::Guard>& conditions, json::array writes,
                 Callback<std::optional<Revision>> done) {
     json::array guards;
-    guards.push_back(json::object{{"key", encode_key(key)},
-                                  {"target", "MOD"},
-                                  {"result", "EQUAL"},
-                                  {"mod_revision", std::to_string(revision)}});
+    for (const auto& [key, revision] : conditions) {
+      guards.push_back(json::object{{"key", encode_key(key)},
+                                    {"target", "MOD"},
+                                    {"result", "EQUAL"},
+                                    {"mod_revision", std::to_string(revision)}});
+    }
     const auto read = [](const json::value& reply) {
       return flag(reply, "succeeded") ? std::optional(header_revision(reply)) : std::nullopt;
     };
@@ -121,7 +123,7 @@ class EtcdStore final : public Store {
       leases_[key] = lease;  // first, since the write may succeed unheard
       json::array writes;
       writes.push_back(put(key, "", lease));
-      write_if(key, 0, std::move(writes),
+      write_if({{key, 0}}, std::move(writes),
                or_fail<std::optional<Revision>>(done, [done](auto it) { done(it.has_value()); }));
     };
     const auto read = [](const json::value& reply) { return number(reply, "ID"); };

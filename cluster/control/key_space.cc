@@ -1,5 +1,7 @@
 #include "cluster/control/key_space.h"
 
+#include <algorithm>
+
 namespace bloomgrid::cluster {
 
 KeySpace::KeySpace(std::vector<Entry> entries, Revision revision) : revision_(revision) {
@@ -22,8 +24,10 @@ std::vector<Entry> KeySpace::list(const std::string& prefix) const {
 }
 
 bool KeySpace::allows(const Transaction& transaction) const {
-  const auto found = entries_.find(transaction.guard_key);
-  return (found == entries_.end() ? 0 : found->second.revision) == transaction.guard_revision;
+  return std::ranges::all_of(transaction.guards, [&](const Transaction::Guard& guard) {
+    const auto found = entries_.find(guard.key);
+    return (found == entries_.end() ? 0 : found->second.revision) == guard.revision;
+  });
 }
 
 Revision KeySpace::apply(const Transaction& transaction) {

@@ -51,7 +51,7 @@ void Members::read_map(Callback<StoredMap> done) {
 
 void Members::write_map(const SlotMap& map, Revision replaced,
                         Callback<std::optional<Revision>> done) {
-  store_.commit({kMapKey, replaced, {{kMapKey, encode(map)}}}, std::move(done));
+  store_.commit({{{kMapKey, replaced}}, {{kMapKey, encode(map)}}}, std::move(done));
 }
 
 void Members::register_node(const Registration& node, Callback<Ok> done) {
@@ -69,7 +69,7 @@ void Members::write_node(NodeId node, std::optional<std::string> record, Callbac
   };
   const auto replace = [=, this](const std::optional<Entry>& old) {
     if ((old ? std::optional(old->value) : std::nullopt) == record) return done(Ok{});
-    store_.commit({key, old ? old->revision : 0, {{key, record}}},
+    store_.commit({{{key, old ? old->revision : 0}}, {{key, record}}},
                   or_fail<std::optional<Revision>>(done, written));
   };
   store_.get(key, or_fail<std::optional<Entry>>(done, replace));

@@ -162,6 +162,15 @@ std::string encode(const Binding& binding) {
     out.setPending(binding.pending);
     out.setRetiring(wire::pack(binding.retiring));
     out.setLostPartitions(binding.lost_partitions);
+    out.setVersion(binding.version);
+    out.setRenamed(binding.renamed_to.has_value());
+    if (binding.renamed_to) out.setRenamedTo(wire::pack(*binding.renamed_to));
+    out.setExpiresAtMillis(binding.expires_at.value_or(WallTime()).time_since_epoch().count());
+    if (!binding.loading) return;
+    auto loading = out.initLoading();
+    loading.setStaged(binding.loading->staged);
+    loading.setSource(binding.loading->source);
+    loading.setNext(binding.loading->next.packed());
   });
 }
 
@@ -187,8 +196,18 @@ Binding decode_binding(std::string_view bytes) {
                     .plan = wire::read(in.getPlan()),
                     .hashing = wire::read(in.getHashing()),
                     .pending = in.getPending(),
-                    .retiring = wire::unpack<FilterId>(in.getRetiring()),
-                    .lost_partitions = in.getLostPartitions()};
+                    .retiring = wire::unpack<Retiring>(in.getRetiring()),
+                    .lost_partitions = in.getLostPartitions(),
+                    .version = in.getVersion()};
+    if (in.getRenamed()) binding.renamed_to = wire::to_string(in.getRenamedTo());
+    if (const std::int64_t millis = in.getExpiresAtMillis(); millis != 0) {
+      binding.expires_at = WallTime(WallTime::duration(millis));
+    }
+    if (in.hasLoading()) {
+      const auto loading = in.getLoading();
+      binding.loading = {loading.getStaged(), loading.getSource(),
+                         ExtentId::unpack(loading.getNext())};
+    }
     validate(binding.plan);
     return binding;
   });

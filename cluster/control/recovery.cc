@@ -11,18 +11,26 @@ namespace {
 
 // What the members say of one filter.
 struct Sighting {
-  Binding label;
+  Binding label;                                      // the newest
+  bool misnamed = false;                              // some have an older one
   std::set<std::pair<std::uint32_t, NodeId>> copies;  // of a partition, on a member
+
+  void weigh(const Binding& other) {
+    misnamed |= other.version != label.version;
+    if (other.version > label.version) label = other;
+  }
 };
 
 std::map<FilterId, Sighting> sight_filters(const SlotMap& map, const Inventories& inventories) {
   std::map<FilterId, Sighting> sightings;
   for (const auto& [node, inventory] : inventories) {
     for (const SurveyedFilter& filter : inventory.filters) {
+      const Binding label = decode_binding(filter.label);
       for (const auto& partition : filter.partitions) {
         if (!map.slots[map.slot_of(filter.id, partition.index)].has_member(node)) continue;
         const auto [sighting, first] = sightings.try_emplace(filter.id);
-        if (first) sighting->second.label = decode_binding(filter.label);
+        if (first) sighting->second.label = label;
+        sighting->second.weigh(label);
         sighting->second.copies.emplace(partition.index, node);
       }
     }
@@ -51,8 +59,8 @@ bool is_whole(const Binding& filter, const Sighting* sighting, const SlotMap& ma
   return true;
 }
 
-// The filters that names stand for. Of several with one name, that is the one that a clear was
-// putting in another's place, or else the one on most replicas.
+// The filters that names stand for. Of several with one name, that is the one that a clear or a
+// renaming was putting in another's place, or else the one on most replicas.
 std::map<std::string, Binding> choose_filters(const std::map<FilterId, Sighting>& sightings,
                                               const SlotMap& map, const Inventories& inventories) {
   std::map<std::string, Binding> chosen;
@@ -60,18 +68,38 @@ std::map<std::string, Binding> choose_filters(const std::map<FilterId, Sighting>
   for (const auto& [id, sighting] : sightings) {
     Binding binding = sighting.label;
     const bool whole = is_whole(binding, &sighting, map, inventories);
-    std::erase_if(binding.retiring, [&](FilterId old) { return !sightings.contains(old); });
-    binding.pending = !binding.retiring.empty();
-    const std::pair rank(binding.pending, sighting.copies.size());
-    if ((!whole && !binding.pending) || rank <= best[binding.name]) continue;
+    std::erase_if(binding.retiring,
+                  [&](const Retiring& old) { return !sightings.contains(old.id); });
+    const bool replaces = !binding.retiring.empty();
+    binding.pending = replaces || sighting.misnamed;
+    const std::pair rank(replaces, sighting.copies.size());
+    if ((!whole && !replaces) || rank <= best[binding.name]) continue;
     best[binding.name] = rank;
     chosen[binding.name] = binding;
   }
   return chosen;
 }
 
-Binding dropping(const std::string& name, const Binding& filter) {
-  return {name, FilterId{}, filter.plan, filter.hashing, true, {filter.id}};
+// Nothing says whether an expiry was put off since, so none is kept, but for abandoned loads'.
+Binding without_expiry(Binding binding) {
+  if (!binding.staged()) binding.expires_at.reset();
+  return binding;
+}
+
+// What must take the place of an entry, if anything. `held` is the filter that has its name on the
+// nodes. A pending entry is judged like any other, since they may have left it far behind.
+std::optional<Binding> correct(const Binding& entry, const Binding* held, const Sighting* sighting,
+                               const SlotMap& map, const Inventories& inventories) {
+  if (held != nullptr && (held->id != entry.id || held->version != entry.version)) return *held;
+  if (held == nullptr && entry.id != FilterId{}) {
+    if (sighting != nullptr && sighting->label.version > entry.version) {
+      return Binding{.name = entry.name, .plan = entry.plan, .pending = true};
+    }
+    if (!is_whole(entry, sighting, map, inventories)) {
+      return Binding{entry.name, entry.id, entry.plan}.dropping();
+    }
+  }
+  return entry.expires_at && !entry.staged() ? std::optional(entry) : std::nullopt;
 }
 
 }  // namespace
@@ -93,34 +121,36 @@ MapPtr newest_map(const MapPtr& stored, const Inventories& inventories) {
 std::vector<Amendment> amend_catalog(const SlotMap& map, const std::vector<BindingPtr>& catalog,
                                      const Inventories& inventories) {
   std::map<FilterId, Sighting> sightings = sight_filters(map, inventories);
+  for (const BindingPtr& entry : catalog) {
+    const auto sighting = sightings.find(entry->id);
+    if (sighting != sightings.end() && entry->version > sighting->second.label.version)
+      sighting->second.weigh(*entry);
+  }
   std::map<std::string, Binding> chosen = choose_filters(sightings, map, inventories);
   std::vector<Amendment> amendments;
+  std::set<FilterId> accounted_for;
   const auto account_for = [&](const Binding& binding) {
-    sightings.erase(binding.id);
-    for (const FilterId old : binding.retiring) sightings.erase(old);
+    for (const Retiring& filter : binding.dropping().retiring) accounted_for.insert(filter.id);
   };
-
   for (const BindingPtr& entry : catalog) {
     const auto held = chosen.extract(entry->name);
     const auto sighting = sightings.find(entry->id);
-    // A pending entry is judged like any other, since nodes may have left it far behind.
-    const bool right =
-        held ? held.mapped().id == entry->id
-             : entry->id == FilterId{} ||
-                   is_whole(*entry, sighting == sightings.end() ? nullptr : &sighting->second, map,
-                            inventories);
-    if (!right)
-      amendments.push_back({held ? held.mapped() : dropping(entry->name, *entry), entry->revision});
-    account_for(right ? static_cast<const Binding&>(*entry) : amendments.back().binding);
-    if (right && held) account_for(held.mapped());
+    const std::optional<Binding> corrected =
+        correct(*entry, held ? &held.mapped() : nullptr,
+                sighting == sightings.end() ? nullptr : &sighting->second, map, inventories);
+    if (corrected) amendments.push_back({without_expiry(*corrected), entry->revision});
+    account_for(corrected.value_or(*entry));
+    if (held) account_for(held.mapped());
   }
   for (const auto& [name, binding] : chosen) {
-    amendments.push_back({binding});
+    amendments.push_back({without_expiry(binding)});
     account_for(binding);
   }
   // The rest are nobody's. The controller drops them, under names that nobody uses.
   for (const auto& [id, sighting] : sightings) {
-    amendments.push_back({dropping(fmt::format("\x01retired {:016x}", raw(id)), sighting.label)});
+    if (accounted_for.contains(id)) continue;
+    amendments.push_back(
+        {Binding{fmt::format("\x01retired {:016x}", raw(id)), id, sighting.label.plan}.dropping()});
   }
   return amendments;
 }

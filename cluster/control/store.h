@@ -20,14 +20,17 @@ struct Entry {
   Revision revision = 0;  // of the commit that wrote it
 };
 
-// Writes, all or none, if one key still has the revision that was read.
+// Writes, all or none, if some keys still have the revisions that were read.
 struct Transaction {
   struct Write {
     std::string key;
     std::optional<std::string> value;  // none erases the key
   };
-  std::string guard_key;
-  Revision guard_revision = 0;
+  struct Guard {
+    std::string key;
+    Revision revision = 0;
+  };
+  std::vector<Guard> guards;
   std::vector<Write> writes;  // each to a different key
 };
 
@@ -41,7 +44,7 @@ class Store {
   virtual void get(const std::string& key, Callback<std::optional<Entry>> done) = 0;
   // In order of key, as of one revision.
   virtual void list(const std::string& prefix, Callback<std::vector<Entry>> done) = 0;
-  // Yields the commit's revision, or none if the guard did not hold.
+  // Yields the commit's revision, or none if a guard did not hold.
   virtual void commit(Transaction transaction, Callback<std::optional<Revision>> done) = 0;
 
   // Takes `key` for this handle, or keeps it for `ttl` more; false if another has it. For liveness

@@ -10,6 +10,7 @@
 
 #include "cluster/model/slot_map.h"
 #include "common/base/scheduler.h"
+#include "common/filter/extent.h"
 #include "common/filter/partitioned_filter.h"
 
 // What can be asked of a node. schema/node.capnp specifies each message.
@@ -32,12 +33,15 @@ enum class Verdict : std::uint8_t {
 struct KeyRun {
   FilterId filter{};
   std::vector<Digest> digests;
-  std::vector<Mark> marks;  // only when replicated
+  std::vector<Mark> marks;    // only when replicated
+  std::uint64_t version = 0;  // of the caller's binding
+  ExtentPtr extent;  // if set, it is read or merged, and the one digest stands for its partition
 };
 
 struct Verdicts {
   Epoch epoch{};
   std::vector<Verdict> keys;  // of all runs, end to end
+  ExtentPtr extent;
 };
 
 struct Lookup {
@@ -94,6 +98,7 @@ struct Report {
   bool leaving = false;                   // it is about to stop
   std::uint64_t bytes_copied = 0;         // of the slots that it is joining
   std::vector<std::uint64_t> slot_bytes;  // only if asked for
+  WallTime wall_time;
 };
 
 struct Poll {
@@ -114,11 +119,8 @@ struct Quiesce {
 struct Order {
   using Reply = Ok;
   Epoch epoch{};
-  std::string name;
-  FilterPlan plan;
-  std::vector<FilterId> drop;
-  FilterId open{};  // may be 0
-  std::string label;
+  std::string binding;  // encoded
+  bool keep_retiring = false;
 };
 
 struct Measure {

@@ -20,7 +20,7 @@ enum class Fence {
   kWaitAfterRemoval,       // no add is acknowledged while a removed member may hold a pledge
   kWaitAfterStart,         // nor while a pledge from before a restart may be running
   kWaitBeforePromotion,    // nor does a joiner become a member then
-  kWaitBeforeDrop,         // nor is a filter cleared or dropped then
+  kWaitBeforeDrop,         // nor is a filter cleared, dropped or renamed then
   kMembersKnowJoiner,      // a joiner becomes a member only once every member counts it
   kSourceKnowsMap,         // a node copies only from a source that has its map
   kRestartJoin,            // a join starts again if its slot changes
@@ -33,6 +33,9 @@ enum class Fence {
   kOrderUnderOneMap,       // a node carries out a catalog order only under the map that it names
   kAskCatalog,             // a node opens no filter that the catalog has retired
   kRedoPendingOrders,      // a node that starts carries out unfinished catalog changes again
+  kRefuseOldName,          // a node refuses callers who know a filter by a name that it has lost
+  kLearnNameFromSource,    // a node that catches up takes each filter's name from its source
+  kRecallRenaming,         // and does not open one under a name that it has been told is old
   kDoubtAfterResend,       // a resent add is never told "seen"
 };
 

@@ -11,13 +11,20 @@ void put(capnp::List<KeyRun>::Builder out, const std::vector<cluster::KeyRun>& r
     row.setFilter(raw(run.filter));
     row.setDigests(pack(run.digests));
     row.setMarks(pack(run.marks));
+    row.setVersion(run.version);
+    if (run.extent) write(row.initExtent(), *run.extent);
   });
+}
+
+template <typename Reader>
+ExtentPtr take_extent(Reader in) {
+  return in.hasExtent() ? std::make_shared<const bloomgrid::Extent>(read(in.getExtent())) : nullptr;
 }
 
 std::vector<cluster::KeyRun> take(capnp::List<KeyRun>::Reader in) {
   return read_each(in, [](KeyRun::Reader row) {
     return cluster::KeyRun{FilterId{row.getFilter()}, unpack<Digest>(row.getDigests()),
-                           unpack<Mark>(row.getMarks())};
+                           unpack<Mark>(row.getMarks()), row.getVersion(), take_extent(row)};
   });
 }
 
@@ -78,11 +85,8 @@ void put(Request::Builder out, const cluster::Quiesce& request) {
 void put(Request::Builder out, const cluster::Order& request) {
   auto group = out.initOrder();
   group.setEpoch(raw(request.epoch));
-  group.setName(pack(request.name));
-  write(group.initPlan(), request.plan);
-  group.setDrop(pack(request.drop));
-  group.setOpen(raw(request.open));
-  group.setLabel(pack(request.label));
+  group.setBinding(pack(request.binding));
+  group.setKeepRetiring(request.keep_retiring);
 }
 
 void put(Request::Builder out, const cluster::Measure& request) {
@@ -124,6 +128,7 @@ void put(Reply::Builder out, const cluster::Verdicts& reply) {
   auto group = out.initVerdicts();
   group.setEpoch(raw(reply.epoch));
   group.setKeys(pack(reply.keys));
+  if (reply.extent) write(group.initExtent(), *reply.extent);
 }
 
 void put(Reply::Builder out, const cluster::Replicated& reply) {
@@ -160,6 +165,7 @@ void put(Reply::Builder reply, const cluster::Report& report) {
   out.setLeaving(report.leaving);
   out.setBytesCopied(report.bytes_copied);
   out.setSlotBytes(pack(report.slot_bytes));
+  out.setWallTimeMillis(report.wall_time.time_since_epoch().count());
 }
 
 cluster::Report take(Report::Reader in) {
@@ -176,7 +182,8 @@ cluster::Report take(Report::Reader in) {
                          .version = in.getVersion(),
                          .leaving = in.getLeaving(),
                          .bytes_copied = in.getBytesCopied(),
-                         .slot_bytes = unpack<std::uint64_t>(in.getSlotBytes())};
+                         .slot_bytes = unpack<std::uint64_t>(in.getSlotBytes()),
+                         .wall_time = WallTime(WallTime::duration(in.getWallTimeMillis()))};
   for (const auto peer : in.getPeers()) {
     report.peers[NodeId{peer.getNode()}] = {peer.getHeard(), Duration(peer.getSilenceNanos())};
   }
@@ -283,9 +290,8 @@ cluster::NodeRequest read(Request::Reader in) {
       return cluster::Quiesce{unpack_slots(in.getQuiesce())};
     case Request::ORDER: {
       const auto order = in.getOrder();
-      return cluster::Order{Epoch{order.getEpoch()},   to_string(order.getName()),
-                            read(order.getPlan()),     unpack<FilterId>(order.getDrop()),
-                            FilterId{order.getOpen()}, to_string(order.getLabel())};
+      return cluster::Order{Epoch{order.getEpoch()}, to_string(order.getBinding()),
+                            order.getKeepRetiring()};
     }
     case Request::MEASURE: {
       const auto measure = in.getMeasure();
@@ -317,7 +323,8 @@ cluster::NodeReply read(Reply::Reader in) {
       return read(in.getMap());
     case Reply::VERDICTS:
       return cluster::Verdicts{Epoch{in.getVerdicts().getEpoch()},
-                               unpack<cluster::Verdict>(in.getVerdicts().getKeys())};
+                               unpack<cluster::Verdict>(in.getVerdicts().getKeys()),
+                               take_extent(in.getVerdicts())};
     case Reply::REPLICATED:
       return cluster::Replicated{unpack_slots(in.getReplicated().getSuperseded()),
                                  unpack_slots(in.getReplicated().getNoMemory())};
@@ -351,7 +358,7 @@ capnp::MessageSize size_hint(const cluster::NodeRequest& request) {
   std::visit(
       [&](const auto& typed) {
         if constexpr (requires { typed.runs; }) {
-          for (const auto& run : typed.runs) words += 4 + run.digests.size() + run.marks.size() / 8;
+          for (const auto& run : typed.runs) words += 8 + run.digests.size() + run.marks.size() / 8;
         }
       },
       request);

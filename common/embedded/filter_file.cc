@@ -58,7 +58,11 @@ void FileReader::bytes(std::span<std::byte> piece) {
 
 void FileReader::finish() {
   const std::uint64_t expected = checksum_;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  std::ignore = word() + expected;  // a fuzzer could not get past it
+#else
   if (word() != expected) refuse("the saved filter fails its checksum");
+#endif
 }
 
 }  // namespace bloomgrid::embedded

@@ -8,7 +8,7 @@
 // The framing of a saved filter; docs/embedded.md gives the format.
 namespace bloomgrid::embedded {
 
-enum class FileKind : std::uint64_t { kPlanned = 1, kPlain = 2 };
+enum class FileKind : std::uint64_t { kPlanned = 1, kPlain = 2, kExtent = 3 };
 
 // Throws kStorage if the stream fails.
 class FileWriter {

@@ -17,7 +17,7 @@ Error embedded::unlike_filters() {
 
 std::unique_ptr<detail::FilterBits> detail::FilterBits::load(std::istream& input) {
   embedded::FileReader file(input);
-  return file.kind() == embedded::FileKind::kPlain ? load_plain(file) : load_planned(file);
+  return file.kind() == embedded::FileKind::kPlain ? load_plain(file) : load_planned(file, input);
 }
 
 std::uint64_t detail::digest_of(std::string_view key, const Hashing& hashing) {

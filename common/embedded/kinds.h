@@ -7,7 +7,7 @@
 // What the two kinds of FilterBits share.
 namespace bloomgrid::embedded {
 
-std::unique_ptr<detail::FilterBits> load_planned(FileReader& file);
+std::unique_ptr<detail::FilterBits> load_planned(FileReader& head, std::istream& input);
 std::unique_ptr<detail::FilterBits> load_plain(FileReader& file);
 
 // (1 - e^(-kn/m))^k.

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <vector>
 
+#include "common/embedded/chunks.h"
 #include "common/embedded/kinds.h"
 #include "common/filter/kernel.h"
 #include "common/filter/partitioned_filter.h"
@@ -26,10 +26,6 @@ std::vector<PageId> layers_of(const PartitionedFilter& filter) {
       layers.push_back({partition, layer});
   }
   return layers;
-}
-
-bool is_blank(std::span<const std::byte> page) {
-  return std::ranges::all_of(page, [](std::byte byte) { return byte == std::byte{}; });
 }
 
 // Bits on the cluster's kernel, in the cluster's positions.
@@ -85,44 +81,17 @@ class PlannedBits final : public detail::FilterBits {
   }
 
   void save(std::ostream& output) const override {
-    FileWriter file(output, FileKind::kPlanned);
-    const auto& [spec, shape] = filter_.plan();
-    const auto words = [&](auto... values) {
-      (file.word(static_cast<std::uint64_t>(values)), ...);
-    };
-    words(spec.capacity, std::bit_cast<std::uint64_t>(spec.error_rate), spec.layout, spec.expansion,
-          spec.partitions, spec.bits, spec.hashes);
-    words(shape.lines, shape.key_limit, shape.lines_per_key, shape.bits_per_line);
-    words(hashing_.function, hashing_.seed, hashing_.name.size());
-    file.bytes(std::as_bytes(std::span(hashing_.name)));
-    for (std::uint32_t partition = 0; partition < spec.partitions; ++partition)
-      words(filter_.layers(partition));
-    file.finish();
-    for (PageId page : layers_of(filter_)) {
-      words(filter_.count(page.partition, page.layer));
-      for (; page.index < page_count(filter_.shape(page.layer)); ++page.index) {
-        const bool blank = is_blank(filter_.page(page));
-        words(!blank);
-        if (!blank) file.bytes(filter_.page(page));
-      }
+    const Head head{filter_.plan(), hashing_};
+    write_chunk(output, head);
+    for (ExtentId id; !id.ends(head.plan);) {
+      const Extent extent = read_extent(filter_, id);
+      write_chunk(output, head.source, extent);
+      id = extent.next;
     }
-    file.finish();
   }
 
-  void read_bits(FileReader& file, std::span<const std::uint32_t> layers) {
-    for (std::uint32_t partition = 0; partition < layers.size(); ++partition)
-      filter_.open(partition, layers[partition]);
-    std::vector<std::byte> bytes;
-    for (PageId page : layers_of(filter_)) {
-      filter_.raise_count(page.partition, page.layer, file.word());
-      for (; page.index < page_count(filter_.shape(page.layer)); ++page.index) {
-        if (file.word(1) == 0) continue;
-        bytes.resize(filter_.page(page).size());
-        file.bytes(bytes);
-        merge(page, bytes);
-      }
-    }
-    file.finish();
+  void read_bits(ExtentReader extents) {
+    while (const std::optional<Extent> extent = extents.next()) merge_extent(filter_, *extent);
   }
 
   [[nodiscard]] std::uint64_t bits() const override { return info(StatsDepth::kCounters).bits; }
@@ -200,28 +169,10 @@ class PlannedBits final : public detail::FilterBits {
 
 }  // namespace
 
-std::unique_ptr<detail::FilterBits> load_planned(FileReader& file) {
-  FilterPlan plan;
-  Hashing hashing;
-  std::uint64_t rate_bits = 0;
-  const auto words = [&]<typename... Fields>(Fields&... fields) {
-    ((fields = static_cast<Fields>(file.word())), ...);
-  };
-  auto& [spec, shape] = plan;
-  words(spec.capacity, rate_bits, spec.layout, spec.expansion, spec.partitions, spec.bits,
-        spec.hashes);
-  words(shape.lines, shape.key_limit, shape.lines_per_key, shape.bits_per_line);
-  words(hashing.function, hashing.seed);
-  spec.error_rate = std::bit_cast<double>(rate_bits);
-  hashing.name.resize(file.word(UINT16_MAX));
-  file.bytes(std::as_writable_bytes(std::span(hashing.name)));
-  std::vector<std::uint32_t> layers(std::min(spec.partitions, kMaxPartitions));
-  for (std::uint32_t& count : layers) count = static_cast<std::uint32_t>(file.word(kMaxLayers));
-  file.finish();  // before any size in it is believed
-
-  validate(plan);
-  auto loaded = std::make_unique<PlannedBits>(plan, hashing);
-  loaded->read_bits(file, layers);
+std::unique_ptr<detail::FilterBits> load_planned(FileReader& head, std::istream& input) {
+  const Head saved = read_head(head);
+  auto loaded = std::make_unique<PlannedBits>(saved.plan, saved.hashing);
+  loaded->read_bits({input, saved});
   return loaded;
 }
 

@@ -192,4 +192,9 @@ std::uint64_t Arena::used_bytes() const { return state_->used.load(); }
 
 std::uint64_t Arena::limit_bytes() const { return state_->limit; }
 
+void Arena::populate(std::span<const std::byte> memory) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(memory.data()) % getpagesize();
+  madvise(const_cast<std::byte*>(memory.data()) - lead, lead + memory.size(), MADV_POPULATE_WRITE);
+}
+
 }  // namespace bloomgrid

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 namespace bloomgrid {
 
@@ -16,6 +17,10 @@ class Arena {
   // Null if that would pass the limit, or the system refuses.
   [[nodiscard]] std::byte* allocate(std::uint64_t bytes);
   void release(std::byte* block, std::uint64_t bytes);
+
+  // Has the system supply part of a block now, which takes longer than filling it and needs no
+  // lock. Where that fails, as before Linux 5.14, the first write does it.
+  static void populate(std::span<const std::byte> memory);
 
   // Counts bookkeeping that lives on the heap against the same limit. False if it would pass it.
   [[nodiscard]] bool charge(std::uint64_t bytes);

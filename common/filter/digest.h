@@ -36,4 +36,9 @@ constexpr std::uint32_t partition_of(Digest digest, std::uint32_t partitions) {
   return static_cast<std::uint32_t>(((digest >> 32) * partitions) >> 32);
 }
 
+// Some digest in that partition.
+constexpr Digest digest_in(std::uint32_t partition, std::uint32_t partitions) {
+  return ((Digest{partition} << 32) + partitions - 1) / partitions << 32;
+}
+
 }  // namespace bloomgrid

@@ -1,5 +1,6 @@
 #include "node/memory/holdings.h"
 
+#include <bloomgrid/limits.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -92,6 +93,19 @@ void Holdings::apply(HeldFilter& filter, AddKeys& change) {
   append_keys(filter, change);
 }
 
+Mark Holdings::merge(HeldFilter& filter, ExtentPtr extent) {
+  const ExtentId id = extent->id;
+  const std::lock_guard lock(filter.writing);
+  if (filter.bits.layers(id.partition) == 0) return Mark::not_held();
+  try {
+    merge_extent(filter.bits, *extent);
+  } catch (const Error& error) {
+    return error.code() == ErrorCode::kNoMemory ? Mark::no_memory() : Mark::full();
+  }
+  filter.last_position = journal_.append(MergeExtent{filter.id, std::move(extent)});
+  return Mark::stored(id.layer, true);
+}
+
 void Holdings::replay(const LogRecord& record, LogPosition position) {
   const auto lock = freeze();
   std::visit(
@@ -125,8 +139,11 @@ void Holdings::make(const OpenPartitions& change, const Logger& log) {
   check_partitions(change.plan, change.partitions);
   auto filter = find(change.filter);
   const bool is_new = !filter;
-  if (is_new)
-    filter = std::make_shared<HeldFilter>(change.filter, change.plan, arena_, change.label);
+  if (is_new && filters_.size() >= limits::kFilters) {
+    throw Error(ErrorCode::kNoMemory,
+                "a node holds at most " + format_count(limits::kFilters) + " filters");
+  }
+  if (is_new) filter = std::make_shared<HeldFilter>(change.filter, change.plan, arena_);
   if (filter->bits.plan() != change.plan) {
     throw Error(ErrorCode::kInvalid, "the filter is held already, with another plan");
   }
@@ -135,6 +152,10 @@ void Holdings::make(const OpenPartitions& change, const Logger& log) {
     open_all_or_none(filter->bits, change.partitions, arena_);
     filter->last_position = log();
     if (is_new) filter->created_at = filter->last_position;
+    if (is_new || change.version > filter->version) {
+      filter->label = change.label;
+      filter->version = change.version;
+    }
   }
   const std::lock_guard lock(table_mutex_);
   filters_.emplace(change.filter, filter);
@@ -176,11 +197,24 @@ void Holdings::make(const SetRoles& change, const Logger& log) {
 }
 
 void Holdings::make(const AddKeys& change, const Logger& log) const {
-  const auto filter = find(change.filter);
-  if (!filter) throw Error(ErrorCode::kDamaged, "the log adds keys to a filter that is missing");
+  const auto filter = find_logged(change.filter);
   const std::lock_guard lock(filter->writing);
   filter->bits.replay(change.digests, change.marks, PartitionedFilter::Counts::kLackThese);
   filter->last_position = log();
+}
+
+void Holdings::make(const MergeExtent& change, const Logger& log) const {
+  const auto filter = find_logged(change.filter);
+  const std::lock_guard lock(filter->writing);
+  if (filter->bits.layers(change.extent->id.partition) > 0)
+    merge_extent(filter->bits, *change.extent);
+  filter->last_position = log();
+}
+
+std::shared_ptr<HeldFilter> Holdings::find_logged(FilterId filter) const {
+  auto found = find(filter);
+  if (!found) throw Error(ErrorCode::kDamaged, "the log adds keys to a filter that is missing");
+  return found;
 }
 
 }  // namespace bloomgrid::node

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -18,17 +19,18 @@ namespace bloomgrid::node {
 
 // A filter on this node.
 struct HeldFilter {
-  HeldFilter(FilterId filter, const FilterPlan& plan, Arena& arena, std::string about = {})
-      : id(filter), label(std::move(about)), bits(plan, arena) {}
+  HeldFilter(FilterId filter, const FilterPlan& plan, Arena& arena)
+      : id(filter), bits(plan, arena) {}
 
   const FilterId id;
-  const std::string label;
+  std::atomic<std::uint64_t> version = 0;  // of the label
   PartitionedFilter bits;
   // Shared while the bits are read; exclusive only to close partitions, so readers never wait for
   // an add or for each other. Taken before `writing`.
   mutable std::shared_mutex closing;
   // Serialises writers, and guards what follows.
   std::mutex writing;
+  std::string label;
   LogPosition last_position = 0;  // of the last record that `bits` and its counts include
   // Pages that were stored before these positions belong to bits that have since been freed.
   LogPosition created_at = 0;
@@ -62,6 +64,8 @@ class Holdings {
   void add(HeldFilter& filter, AddKeys& change);
   // Rewrites `change.marks`, as PartitionedFilter::apply does.
   void apply(HeldFilter& filter, AddKeys& change);
+  // Says whether it was stored, as the mark of a key in it would.
+  Mark merge(HeldFilter& filter, ExtentPtr extent);
 
   // Recovery: makes the change that a record describes, without appending it, unless its filter's
   // last_position shows that it is included. Throws kDamaged for adds to a filter that is not held.
@@ -75,6 +79,8 @@ class Holdings {
   void make(const DropFilter& change, const Logger& log);
   void make(const SetRoles& change, const Logger& log);
   void make(const AddKeys& change, const Logger& log) const;
+  void make(const MergeExtent& change, const Logger& log) const;
+  [[nodiscard]] std::shared_ptr<HeldFilter> find_logged(FilterId filter) const;
   void make_and_append(const LogRecord& record);
   void append_keys(HeldFilter& filter, AddKeys& change);
 

@@ -7,8 +7,8 @@
 
 #include "common/base/ids.h"
 #include "common/filter/digest.h"
+#include "common/filter/extent.h"
 #include "common/filter/mark.h"
-#include "common/filter/plan.h"
 
 // Every change to what a node holds is one of these. Each carries decisions already made, so
 // replaying it decides nothing.
@@ -19,7 +19,9 @@ struct OpenPartitions {
   FilterId filter{};
   FilterPlan plan;
   std::vector<std::uint32_t> partitions;
-  std::string label;  // kept with a new filter; opaque to storage
+  // Opaque to storage. Kept with a new filter, and in place of one with a lower version.
+  std::string label;
+  std::uint64_t version = 0;
 };
 
 // Frees these partitions; the filter stays, even with none.
@@ -39,11 +41,17 @@ struct AddKeys {
   std::vector<Mark> marks;
 };
 
+struct MergeExtent {
+  FilterId filter{};
+  ExtentPtr extent;
+};
+
 // The node's view of the slot map, opaque to storage. The last one stands.
 struct SetRoles {
   std::string encoded;
 };
 
-using LogRecord = std::variant<OpenPartitions, ClosePartitions, DropFilter, AddKeys, SetRoles>;
+using LogRecord =
+    std::variant<OpenPartitions, ClosePartitions, DropFilter, AddKeys, MergeExtent, SetRoles>;
 
 }  // namespace bloomgrid::node

@@ -18,6 +18,12 @@ constexpr auto kVerdictOf = [](Mark mark) {
   return mark == Mark::full() ? Verdict::kFull : Verdict::kNoMemory;
 };
 
+// The digest that stands for an extent is marked as a key would be.
+void merge(Core& core, HeldFilter& filter, const ExtentPtr& extent, AddKeys& keys) {
+  if (!keys.digests.empty())
+    keys.marks.assign(keys.digests.size(), core.holdings.merge(filter, extent));
+}
+
 class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
  public:
   PrimaryAdd(Core& core, Scheduler& scheduler, cluster::NodeLinks& links,
@@ -46,6 +52,7 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
   struct Decided {
     SlotFinder slot_of;
     AddKeys keys;
+    ExtentPtr extent;
     std::size_t first = 0;             // where its verdicts start
     std::vector<std::uint32_t> order;  // each key's place in its run, if some were left out
   };
@@ -57,17 +64,20 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
 
   void decide(cluster::KeyRun run) {
     const std::size_t first = verdicts_.size();
-    const auto held = admission_.roles ? core_.holdings.find(run.filter) : nullptr;
+    const auto held = admission_.roles ? core_.find_for(run) : nullptr;
     verdicts_.resize(first + run.digests.size(),
                      admission_.roles && !held ? Verdict::kUnknownFilter : Verdict::kNotNow);
     if (!held) return;
 
-    Decided decided{
-        SlotFinder(*admission_.roles->map, *held), {run.filter, std::move(run.digests)}, first};
+    Decided decided{SlotFinder(*admission_.roles->map, *held),
+                    {run.filter, std::move(run.digests)},
+                    run.extent,
+                    first};
     SlotSet touched;
     for (const Digest key : decided.keys.digests) touched[decided.slot_of(key)] = true;
     if ((touched & ~admission_.decidable).any()) leave_out_refused(decided);
-    core_.holdings.add(*held, decided.keys);
+    run.extent ? merge(core_, *held, run.extent, decided.keys)
+               : core_.holdings.add(*held, decided.keys);
     open_ |= touched & admission_.decidable;
     decided_.push_back(std::move(decided));
   }
@@ -115,7 +125,7 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
     cluster::Replicate request{.epoch = admission_.roles->map->epoch};
     for (const Decided& decided : decided_) {
       const AddKeys& keys = decided.keys;
-      cluster::KeyRun run{keys.filter, keys.digests, keys.marks};
+      cluster::KeyRun run{keys.filter, keys.digests, keys.marks, 0, decided.extent};
       std::size_t kept = 0;
       for (std::size_t i = 0; i < keys.digests.size(); ++i) {
         run.digests[kept] = keys.digests[i];
@@ -219,7 +229,7 @@ void add_as_backup(Core& core, Scheduler& scheduler, cluster::Replicate request,
     const auto held = core.holdings.find(run.filter);
     if (!held) continue;
     AddKeys keys{run.filter, std::move(run.digests), std::move(run.marks)};
-    core.holdings.apply(*held, keys);
+    run.extent ? merge(core, *held, run.extent, keys) : core.holdings.apply(*held, keys);
     const SlotFinder slot_of(*roles->map, *held);
     for (std::size_t i = 0; i < keys.marks.size(); ++i) {
       if (keys.marks[i].is_stored() || keys.marks[i] == Mark::not_held()) continue;

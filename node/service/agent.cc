@@ -220,7 +220,8 @@ cluster::Report Agent::report(bool with_slot_bytes) {
                          .disk_used = options_.disk_bytes(),
                          .version = BLOOMGRID_VERSION,
                          .leaving = leaving_,
-                         .bytes_copied = catch_up_.bytes_compared()};
+                         .bytes_copied = catch_up_.bytes_compared(),
+                         .wall_time = scheduler_.wall_time()};
   if (with_slot_bytes && stored_.map) report.slot_bytes = weigh_slots(core_.holdings, *stored_.map);
   if (const Status room = core_.journal.admit(); room.is(ErrorCode::kStorage)) {
     report.disk_trouble = room.error().what();

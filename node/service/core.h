@@ -26,6 +26,13 @@ class Core {
 
   [[nodiscard]] Locked replica() { return {mutex_, replica_}; }
 
+  // Null if it is not held, or the caller knows it by an old name.
+  [[nodiscard]] std::shared_ptr<HeldFilter> find_for(const cluster::KeyRun& run) const {
+    auto held = holdings.find(run.filter);
+    const bool renamed = held && run.version < held->version;
+    return renamed && rules.keeps(cluster::Fence::kRefuseOldName) ? nullptr : std::move(held);
+  }
+
   const NodeId id;
   Holdings& holdings;
   Journal& journal;

@@ -1,5 +1,6 @@
 #include "node/service/merge.h"
 
+#include "cluster/control/records.h"
 #include "common/base/gather.h"
 #include "node/service/pages.h"
 
@@ -110,14 +111,13 @@ class Merge : public std::enable_shared_from_this<Merge> {
     bool opened = false;
     for (const cluster::Survey::Reply& survey : surveys_) {
       for (const cluster::SurveyedFilter& filter : survey) {
-        validate(filter.plan);
         const std::vector<std::uint32_t> wanted = partitions_of(filter);
         const auto own =
             std::ranges::lower_bound(own_, filter.id, {}, &cluster::SurveyedFilter::id);
         const bool whole =
             own != own_.end() && own->id == filter.id && own->partitions.size() == wanted.size();
         if (whole || !is_live(filter.id)) continue;
-        holdings_.open_partitions({filter.id, filter.plan, wanted, filter.label});
+        context_.orders.open(cluster::decode_binding(filter.label), wanted);
         opened = true;
       }
     }
@@ -128,6 +128,10 @@ class Merge : public std::enable_shared_from_this<Merge> {
     for (std::size_t source = 0; source < sources_.size(); ++source) {
       for (const cluster::SurveyedFilter& filter : surveys_[source]) {
         const auto held = holdings_.find(filter.id);
+        if (held && held->label != filter.label &&
+            context_.core.rules.keeps(cluster::Fence::kLearnNameFromSource)) {
+          context_.orders.rename(cluster::decode_binding(filter.label));
+        }
         for (const auto& [index, layers] : filter.partitions) {
           if (!held || held->bits.layers(index) == 0) continue;  // it has been dropped
           const std::lock_guard writing(held->writing);

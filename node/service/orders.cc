@@ -1,7 +1,6 @@
 #include "node/service/orders.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include <unordered_set>
 
 #include "cluster/control/catalog.h"
 #include "cluster/control/records.h"
@@ -13,8 +12,8 @@ using cluster::Fence;
 
 namespace {
 
-// Far more than can be dropped while one read of the store is under way.
-constexpr std::size_t kDropsRemembered = 65536;
+// Far more than can be made while one call is under way.
+constexpr std::size_t kChangesRemembered = 65536;
 
 constexpr std::uint64_t kWarmFromBytes = std::uint64_t{64} << 20;
 constexpr int kWarmPagesPerTurn = 64;
@@ -23,7 +22,6 @@ constexpr int kWarmPagesPerTurn = 64;
 // batch, which touches all of it, that could silence the node for long enough to be dropped.
 void warm(Scheduler& loop, const std::shared_ptr<HeldFilter>& filter, PageId next,
           const Scheduler::Task& done) {
-  static const auto system_page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   const FilterPlan& plan = filter->bits.plan();
   for (int pages = 0; next.partition < plan.spec.partitions; ++pages) {
     if (pages == kWarmPagesPerTurn)
@@ -32,11 +30,7 @@ void warm(Scheduler& loop, const std::shared_ptr<HeldFilter>& filter, PageId nex
       next = {next.partition + 1};
       continue;
     }
-    const std::span<const std::byte> page = filter->bits.page(next);
-    const std::size_t before = reinterpret_cast<std::uintptr_t>(page.data()) % system_page;
-    // Where this fails, as before Linux 5.14, the first batch does it.
-    madvise(const_cast<std::byte*>(page.data() - before), before + page.size(),
-            MADV_POPULATE_WRITE);
+    Arena::populate(filter->bits.page(next));
     ++next.index;
   }
   done();
@@ -59,52 +53,57 @@ void read_current_bindings(cluster::Store& store, const cluster::MapPtr& own,
 }  // namespace
 
 void Orders::carry_out(const cluster::Order& order, Callback<Ok> done) {
-  const auto apply_and_sync = [this, order, done] {
+  const Result<cluster::Binding> decoded =
+      attempt([&] { return cluster::decode_binding(order.binding); });
+  if (!decoded.ok()) return done(decoded.error());
+  const auto apply_and_sync = [this, order, binding = *decoded, done] {
     const Status applied = attempt([&] {
-      apply(order);
+      apply(order, binding);
       return Ok{};
     });
     if (!applied.ok()) return done(applied);
     const auto sync = [this, done] { core_.journal.sync(scheduler_.deliver_here(done)); };
-    const auto opened = core_.holdings.find(order.open);
-    const bool large =
-        order.plan.first_layer.bytes() * order.plan.spec.partitions >= kWarmFromBytes;
-    const bool has_peers = core_.replica()->roles()->map->replicas > 1;
-    opened&& large&& has_peers ? warm(scheduler_, opened, {}, sync) : sync();
+    const bool needs_warming = binding.opens() && binding.plan.bytes() >= kWarmFromBytes &&
+                               core_.replica()->roles()->map->replicas > 1;
+    needs_warming ? warm(scheduler_, core_.holdings.find(binding.id), {}, sync) : sync();
   };
-  if (order.open == FilterId{} || !core_.rules.keeps(Fence::kAskCatalog)) return apply_and_sync();
-  const auto check = [=, this](const cluster::BindingPtr& binding) {
-    const bool live = binding && binding->id == order.open && !lately_dropped_.contains(order.open);
+  if (!decoded->opens() || !core_.rules.keeps(Fence::kAskCatalog)) return apply_and_sync();
+  const auto check = [=, this, id = decoded->id](const cluster::BindingPtr& bound) {
+    const bool live = bound && bound->id == id && !was_dropped(id);
     live ? apply_and_sync() : done(Error(ErrorCode::kStale, "the filter has been dropped"));
   };
-  cluster::read_binding(store_, order.name, or_fail<cluster::BindingPtr>(done, check));
+  cluster::read_binding(store_, decoded->name, or_fail<cluster::BindingPtr>(done, check));
 }
 
-void Orders::apply(const cluster::Order& order) {
+void Orders::apply(const cluster::Order& order, const cluster::Binding& binding) {
   const RolesPtr roles = core_.replica()->roles();
   if (!roles || (roles->map->epoch != order.epoch && core_.rules.keeps(Fence::kOrderUnderOneMap))) {
     throw Error(ErrorCode::kStale, "a node has another slot map");
   }
-  validate(order.plan);
   const cluster::SlotMap& map = *roles->map;
-  const std::uint32_t partitions = order.plan.spec.partitions;
+  const std::uint32_t partitions = binding.plan.spec.partitions;
   // Whatever is in the catalog when a lost slot is filled with ones would be filled too.
   const SlotSet lost = map.slots_where([](const cluster::Slot& slot) { return slot.lost; });
-  if ((map.slots_of(order.open, partitions) & lost).any() && order.open != FilterId{}) {
+  if (binding.opens() && (map.slots_of(binding.id, partitions) & lost).any()) {
     throw Error(ErrorCode::kStale, "a lost slot is being replaced");
   }
-  const SlotSet waiting = core_.replica()->waiting(scheduler_.now());
-  for (const FilterId filter : order.drop) {
-    const bool fenced = (map.slots_of(filter, partitions) & roles->holds & waiting).any();
-    if (fenced && core_.rules.keeps(Fence::kWaitBeforeDrop)) {
+  const SlotSet waiting = roles->holds & core_.replica()->waiting(scheduler_.now());
+  const auto require_unshared = [&](const cluster::Retiring& filter) {
+    const SlotSet slots = map.slots_of(filter.id, static_cast<std::uint32_t>(filter.partitions));
+    if ((slots & waiting).any() && core_.rules.keeps(Fence::kWaitBeforeDrop)) {
       throw Error(ErrorCode::kStale, "a former replica may still be answering for the filter");
     }
-    drop(filter);
+  };
+  if (binding.version > 0) {
+    require_unshared(binding.as_retiring());
+    rename(binding);
   }
-  if (order.open == FilterId{}) return;
-  core_.holdings.open_partitions({order.open, order.plan,
-                                  map.partitions_in(roles->holds, order.open, partitions),
-                                  order.label});
+  if (order.keep_retiring) return;
+  for (const cluster::Retiring& filter : binding.retiring) {
+    require_unshared(filter);
+    drop(filter.id);
+  }
+  if (binding.opens()) open(binding, map.partitions_in(roles->holds, binding.id, partitions));
 }
 
 void Orders::redo_pending(const cluster::MapPtr& map, Callback<Ok> done) {
@@ -113,12 +112,13 @@ void Orders::redo_pending(const cluster::MapPtr& map, Callback<Ok> done) {
     const SlotSet holds = Roles(core_.id, map).holds;
     for (const cluster::BindingPtr& binding : bindings) {
       if (!binding->pending) continue;
-      for (const FilterId filter : binding->retiring) drop(filter);
+      rename(*binding);
+      for (const cluster::Retiring& filter : binding->retiring) drop(filter.id);
       const auto partitions = map->partitions_in(holds, binding->id, binding->plan.spec.partitions);
-      if (binding->id == FilterId{} || partitions.empty()) continue;
+      if (!binding->opens() || partitions.empty()) continue;
       // With no room for the filter it cannot have confirmed the order, which is still to come.
       std::ignore = attempt([&] {
-        core_.holdings.open_partitions({binding->id, binding->plan, partitions, encode(*binding)});
+        open(*binding, partitions);
         return Ok{};
       });
     }
@@ -134,11 +134,8 @@ void Orders::open_all(const cluster::MapPtr& map, const SlotSet& slots, Callback
           for (const cluster::BindingPtr& binding : *bindings) {
             const auto partitions =
                 map->partitions_in(slots, binding->id, binding->plan.spec.partitions);
-            if (binding->id == FilterId{} || partitions.empty() ||
-                lately_dropped_.contains(binding->id))
-              continue;
-            core_.holdings.open_partitions(
-                {binding->id, binding->plan, partitions, encode(*binding)});
+            const bool live = binding->id != FilterId{} && !was_dropped(binding->id);
+            if (live && !partitions.empty()) open(*binding, partitions);
           }
           return Ok{};
         }));
@@ -150,7 +147,7 @@ void Orders::read_catalog(Callback<IsLive> done) {
     std::unordered_set<FilterId> live;
     for (const cluster::BindingPtr& binding : bindings) live.insert(binding->id);
     done(IsLive([&](FilterId filter) {
-      return (live.contains(filter) && !lately_dropped_.contains(filter)) ||
+      return (live.contains(filter) && !was_dropped(filter)) ||
              !core_.rules.keeps(Fence::kAskCatalog);
     }));
   };
@@ -159,13 +156,41 @@ void Orders::read_catalog(Callback<IsLive> done) {
                         or_fail<std::vector<cluster::BindingPtr>>(done, collect));
 }
 
+void Orders::open(const cluster::Binding& binding, std::vector<std::uint32_t> partitions) {
+  const auto change = lately_changed_.find(binding.id);
+  const bool renamed = change != lately_changed_.end() && change->second &&
+                       change->second->version > binding.version &&
+                       core_.rules.keeps(Fence::kRecallRenaming);
+  const cluster::Binding& label = renamed ? *change->second : binding;
+  core_.holdings.open_partitions(
+      {binding.id, binding.plan, std::move(partitions), encode(label), label.version});
+}
+
+void Orders::rename(const cluster::Binding& binding) {
+  if (binding.version == 0) return;
+  remember(binding.id, binding);
+  const auto held = core_.holdings.find(binding.id);
+  if (held && held->version < binding.version) open(binding, {});
+}
+
 void Orders::drop(FilterId filter) {
   core_.holdings.drop(filter);
-  if (!lately_dropped_.insert(filter).second) return;
-  drop_order_.push_back(filter);
-  if (drop_order_.size() <= kDropsRemembered) return;
-  lately_dropped_.erase(drop_order_.front());
-  drop_order_.pop_front();
+  remember(filter, std::nullopt);
+}
+
+void Orders::remember(FilterId filter, std::optional<cluster::Binding> fate) {
+  const auto [change, first] = lately_changed_.try_emplace(filter);
+  auto& known = change->second;
+  if (first || !fate || (known && known->version < fate->version)) known = std::move(fate);
+  if (first) change_order_.push_back(filter);
+  if (change_order_.size() <= kChangesRemembered) return;
+  lately_changed_.erase(change_order_.front());
+  change_order_.pop_front();
+}
+
+bool Orders::was_dropped(FilterId filter) const {
+  const auto change = lately_changed_.find(filter);
+  return change != lately_changed_.end() && !change->second;
 }
 
 }  // namespace bloomgrid::node

@@ -1,16 +1,17 @@
 #pragma once
 
 #include <deque>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "cluster/control/store.h"
+#include "cluster/model/binding.h"
 #include "node/service/core.h"
 
 namespace bloomgrid::node {
 
-// Opens and drops filters as the catalog says. A filter that came back after its drop would tell a
-// stale router "absent" of keys in its successor, so none is opened without asking the catalog.
-// Used on the node's home loop.
+// Opens, renames and drops filters as the catalog says. A filter that came back after its drop
+// would tell a stale router "absent" of keys in its successor, so none is opened without asking the
+// catalog. Used on the node's home loop.
 class Orders {
  public:
   Orders(Core& core, Scheduler& scheduler, cluster::Store& store)
@@ -29,18 +30,25 @@ class Orders {
   using IsLive = std::function<bool(FilterId)>;
   void read_catalog(Callback<IsLive> done);
 
-  void drop(FilterId filter);
+  // Throws kNoMemory.
+  void open(const cluster::Binding& binding, std::vector<std::uint32_t> partitions);
+  // Takes the binding as its filter's label, if it is newer than the one that the filter has.
+  void rename(const cluster::Binding& binding);
 
  private:
   // Throws kStale or kNoMemory.
-  void apply(const cluster::Order& order);
+  void apply(const cluster::Order& order, const cluster::Binding& binding);
+  void drop(FilterId filter);
+  void remember(FilterId filter, std::optional<cluster::Binding> fate);
+  [[nodiscard]] bool was_dropped(FilterId filter) const;
 
   Core& core_;
   Scheduler& scheduler_;
   cluster::Store& store_;
-  // Covers the time between the catalog's answer and its arrival here.
-  std::unordered_set<FilterId> lately_dropped_;
-  std::deque<FilterId> drop_order_;
+  // Filters that were renamed or, with no binding, dropped. It covers the time for which an answer
+  // from the catalog or a peer is on its way.
+  std::unordered_map<FilterId, std::optional<cluster::Binding>> lately_changed_;
+  std::deque<FilterId> change_order_;
 };
 
 }  // namespace bloomgrid::node

@@ -20,6 +20,13 @@ Licence licence_to_answer(Core& core, const Scheduler& clock) {
   return {replica->roles(), replica->answerable(clock.now())};
 }
 
+// Null if its partition is not open.
+ExtentPtr copy_extent(HeldFilter& filter, ExtentId id) {
+  const std::lock_guard still(filter.writing);
+  if (filter.bits.layers(id.partition) == 0) return nullptr;
+  return std::make_shared<const Extent>(read_extent(filter.bits, id));
+}
+
 struct Measurement : std::enable_shared_from_this<Measurement> {
   Measurement(Core& node, Scheduler& loop, cluster::Measure asked,
               Callback<cluster::Measure::Reply> callback)
@@ -72,13 +79,16 @@ cluster::Verdicts look_up(Core& core, const Scheduler& clock, const cluster::Loo
   Verdict* next = reply.keys.data();
   for (const cluster::KeyRun& run : request.runs) {
     const std::span verdicts(std::exchange(next, next + run.digests.size()), run.digests.size());
-    const auto held = core.holdings.find(run.filter);
+    const auto held = core.find_for(run);
     if (!held) {
       std::ranges::fill(verdicts, Verdict::kUnknownFilter);
       continue;
     }
     answers.resize(run.digests.size());
-    {
+    if (run.extent) {
+      reply.extent = copy_extent(*held, run.extent->id);
+      std::ranges::fill(answers, reply.extent ? Answer::kMaybe : Answer::kFailed);
+    } else {
       const std::shared_lock open(held->closing);
       held->bits.lookup(run.digests, answers);
     }

@@ -41,7 +41,7 @@ void serve_at_home(Core& core, Agent& agent, const Request& request,
 template <typename Request>
 void Service::serve(Request request, Callback<typename Request::Reply> done) {
   if constexpr (kIsOneOf<Request, cluster::Lookup>) {
-    done(look_up(core_, scheduler_, request));
+    done(attempt([&] { return look_up(core_, scheduler_, request); }));
   } else if constexpr (kIsOneOf<Request, cluster::Add>) {
     add_as_primary(core_, scheduler_, peers_, std::move(request), std::move(done));
   } else if constexpr (kIsOneOf<Request, cluster::Replicate>) {

@@ -82,7 +82,8 @@ class Checkpoint {
     HeldFilter& filter = *source.filter;
     const StoredFilter* stored = before_.find(filter.id);
     const std::lock_guard lock(filter.writing);
-    StoredFilter now{filter.id, filter.bits.plan(), filter.last_position, {}, filter.label};
+    StoredFilter now{filter.id, filter.bits.plan(), filter.last_position,
+                     {},        filter.label,       filter.version};
     source.dirty = filter.bits.take_dirty_pages();
     auto dirty = source.dirty.begin();
     for (std::uint32_t partition = 0; partition < now.plan.spec.partitions; ++partition) {

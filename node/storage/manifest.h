@@ -35,6 +35,7 @@ struct StoredFilter {
   LogPosition last_position = 0;
   std::vector<StoredLayer> layers;
   std::string label;
+  std::uint64_t version = 0;
 
   // Null if there is no such layer.
   [[nodiscard]] const StoredLayer* find(std::uint32_t partition, std::uint32_t index) const {

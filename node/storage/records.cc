@@ -49,6 +49,7 @@ void write(stored::LogRecord::Builder out, const OpenPartitions& change) {
   wire::write(open.initPlan(), change.plan);
   open.setPartitions(wire::pack(change.partitions));
   open.setLabel(wire::pack(change.label));
+  open.setVersion(change.version);
 }
 
 void write(stored::LogRecord::Builder out, const ClosePartitions& change) {
@@ -66,6 +67,11 @@ void write(stored::LogRecord::Builder out, const AddKeys& change) {
   out.setAddKeys(change.digests.size());
 }
 
+void write(stored::LogRecord::Builder out, const MergeExtent& change) {
+  out.setFilter(raw(change.filter));
+  wire::write(out.initMergeExtent(), *change.extent);
+}
+
 void write(stored::LogRecord::Builder out, const SetRoles& change) {
   out.setSetRoles(wire::pack(change.encoded));
 }
@@ -76,7 +82,8 @@ LogRecord read_record(stored::LogRecord::Reader in, capnp::Data::Reader rest) {
     case stored::LogRecord::OPEN_PARTITIONS:
       return OpenPartitions{filter, wire::read(in.getOpenPartitions().getPlan()),
                             wire::unpack<std::uint32_t>(in.getOpenPartitions().getPartitions()),
-                            wire::to_string(in.getOpenPartitions().getLabel())};
+                            wire::to_string(in.getOpenPartitions().getLabel()),
+                            in.getOpenPartitions().getVersion()};
     case stored::LogRecord::CLOSE_PARTITIONS:
       return ClosePartitions{filter, wire::unpack<std::uint32_t>(in.getClosePartitions())};
     case stored::LogRecord::DROP_FILTER:
@@ -90,6 +97,8 @@ LogRecord read_record(stored::LogRecord::Reader in, capnp::Data::Reader rest) {
       return AddKeys{filter, wire::unpack<Digest>(rest.slice(0, marks_at)),
                      wire::unpack<Mark>(rest.slice(marks_at, rest.size()))};
     }
+    case stored::LogRecord::MERGE_EXTENT:
+      return MergeExtent{filter, std::make_shared<const Extent>(wire::read(in.getMergeExtent()))};
     case stored::LogRecord::SET_ROLES:
       return SetRoles{wire::to_string(in.getSetRoles())};
   }
@@ -151,6 +160,7 @@ std::string encode_filter(const StoredFilter& filter) {
     wire::write(out.initPlan(), filter.plan);
     out.setLastPosition(filter.last_position);
     out.setLabel(wire::pack(filter.label));
+    out.setVersion(filter.version);
     auto layers = out.initLayers(static_cast<unsigned>(filter.layers.size()));
     for (unsigned next = 0; const StoredLayer& layer : filter.layers) {
       auto entry = layers[next++];
@@ -168,7 +178,8 @@ StoredFilter decode_filter(std::string_view bytes) {
     StoredFilter filter{.id = FilterId{in.getId()},
                         .plan = wire::read(in.getPlan()),
                         .last_position = in.getLastPosition(),
-                        .label = wire::to_string(in.getLabel())};
+                        .label = wire::to_string(in.getLabel()),
+                        .version = in.getVersion()};
     for (const auto entry : in.getLayers()) {
       filter.layers.push_back({.partition = entry.getPartition(),
                                .index = entry.getIndex(),

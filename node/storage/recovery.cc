@@ -1,8 +1,6 @@
 #include "node/storage/recovery.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -18,7 +16,8 @@ namespace {
 constexpr unsigned kMaxReaders = 8;
 
 void open_filter(Holdings& holdings, const StoredFilter& stored) {
-  holdings.replay(OpenPartitions{stored.id, stored.plan, {}, stored.label}, stored.last_position);
+  holdings.replay(OpenPartitions{stored.id, stored.plan, {}, stored.label, stored.version},
+                  stored.last_position);
   PartitionedFilter& bits = holdings.find(stored.id)->bits;
   for (const StoredLayer& layer : stored.layers) {
     bits.open(layer.partition, layer.index + 1);
@@ -45,13 +44,6 @@ void open_filters(Holdings& holdings, const Manifest& manifest) {
   }
 }
 
-// Has the system supply the memory now, which takes longer than filling it and needs no lock. Where
-// this is not supported, the first write does it.
-void fault_in(std::span<const std::byte> memory) {
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(memory.data()) % getpagesize();
-  madvise(const_cast<std::byte*>(memory.data()) - lead, lead + memory.size(), MADV_POPULATE_WRITE);
-}
-
 // Returns how many pages of the manifest were in the segment.
 std::uint64_t load_segment(Holdings& holdings, const Manifest& manifest, PageStore& store,
                            SegmentId segment) {
@@ -63,7 +55,7 @@ std::uint64_t load_segment(Holdings& holdings, const Manifest& manifest, PageSto
     if (layer == nullptr || page.index >= layer->pages.size()) return;
     if (layer->pages[page.index] != segment) return;
     const auto filter = holdings.find(id);
-    if (bytes.size() == kPageBytes) fault_in(filter->bits.page(page));
+    if (bytes.size() == kPageBytes) Arena::populate(filter->bits.page(page));
     const std::lock_guard lock(filter->writing);
     filter->bits.merge_page(page, bytes, PartitionedFilter::Source::kOwnDisk);
     ++loaded;

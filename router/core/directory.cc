@@ -22,24 +22,45 @@ BindingPtr Directory::find(std::string_view name) const {
 
 void Directory::remember(std::string_view name, const BindingPtr& binding) {
   const std::lock_guard lock(mutex_);
-  bindings_.erase(name);
-  if (binding && !binding->pending) bindings_.emplace(binding->name, binding);
+  erase(name);
+  if (binding) insert(binding);
 }
 
 void Directory::forget(const cluster::Binding& binding) {
   const std::lock_guard lock(mutex_);
   const auto found = bindings_.find(binding.name);
-  if (found != bindings_.end() && found->second->id == binding.id) bindings_.erase(found);
+  if (found != bindings_.end() && found->second->id == binding.id) erase(binding.name);
 }
 
 void Directory::remember_only(const std::vector<BindingPtr>& bindings) {
-  decltype(bindings_) fresh;
-  for (const BindingPtr& binding : bindings) {
-    if (!binding->pending) fresh.emplace(binding->name, binding);
-  }
+  Directory fresh;
+  for (const BindingPtr& binding : bindings) fresh.insert(binding);
   const std::lock_guard lock(mutex_);
-  bindings_.swap(fresh);
+  bindings_.swap(fresh.bindings_);
+  expiries_.swap(fresh.expiries_);
   informed_ = true;
+}
+
+std::vector<std::string> Directory::expired_by(WallTime time, std::size_t most) const {
+  const std::shared_lock lock(mutex_);
+  std::vector<std::string> names;
+  for (const auto& [expiry, name] : expiries_) {
+    if (expiry > time || names.size() == most) break;
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+void Directory::insert(const BindingPtr& binding) {
+  if (binding->pending) return;
+  bindings_.emplace(binding->name, binding);
+  if (binding->expires_at) expiries_.emplace(*binding->expires_at, binding->name);
+}
+
+void Directory::erase(std::string_view name) {
+  const auto entry = bindings_.extract(name);
+  if (entry && entry.mapped()->expires_at)
+    expiries_.erase({*entry.mapped()->expires_at, entry.key()});
 }
 
 }  // namespace bloomgrid::router

@@ -26,6 +26,19 @@ Error timed_out(const Job& job) {
                       job.obstacle ? job.obstacle->what() : "no replica in sync has answered")};
 }
 
+// Why the batch cannot go to this filter, if it cannot.
+std::optional<Error> misfit(const Batch& batch, const cluster::Binding& binding) {
+  if (batch.extent && batch.only != binding.id) return cluster::replaced_meanwhile(batch.name);
+  const bool loads = batch.extent && batch.operation == Operation::kAdd;
+  if (loads != binding.loading.has_value()) {
+    return Error(ErrorCode::kUnavailable,
+                 fmt::format("the filter {} is {} being loaded", quote(batch.name),
+                             loads ? "no longer" : "still"));
+  }
+  if (binding.hashing == batch.hashing) return std::nullopt;
+  return Error(ErrorCode::kStale, "the filter has been replaced by one that hashes otherwise");
+}
+
 }  // namespace
 
 void Dispatcher::submit(Batch batch, Job::Done done) {
@@ -68,8 +81,8 @@ void Dispatcher::flush() {
   ++turn_;
   for (const JobPtr& job : jobs) {
     if (job->finished()) continue;
-    if (job->binding->hashing != job->batch.hashing) {
-      refuse_hashing(job);
+    if (misfit(job->batch, *job->binding)) {
+      refuse_misfit(job);
     } else if (map) {
       split(job);
     } else {
@@ -82,17 +95,15 @@ void Dispatcher::flush() {
 }
 
 // Either the caller's view of the filter is stale, or the directory's is.
-void Dispatcher::refuse_hashing(const JobPtr& job) {
-  names_.find_fresh(
-      job->batch.name, job->batch.deadline, [=, this](const Result<BindingPtr>& found) {
-        if (!found.ok()) return finish(*job, found.error());
-        if ((*found)->hashing != job->batch.hashing) {
-          return finish(*job, Error(ErrorCode::kStale,
-                                    "the filter has been replaced by one that hashes otherwise"));
-        }
-        job->binding = *found;
-        enqueue(job);
-      });
+void Dispatcher::refuse_misfit(const JobPtr& job) {
+  names_.find_fresh(job->batch.name, job->batch.deadline,
+                    [=, this](const Result<BindingPtr>& found) {
+                      if (!found.ok()) return finish(*job, found.error());
+                      if (const auto refusal = misfit(job->batch, **found))
+                        return finish(*job, refusal);
+                      job->binding = *found;
+                      enqueue(job);
+                    });
 }
 
 void Dispatcher::split(const JobPtr& job) {
@@ -127,13 +138,19 @@ void Dispatcher::split(const JobPtr& job) {
 }
 
 void Dispatcher::append(const JobPtr& job, std::uint16_t node, std::vector<std::uint32_t> places) {
-  CallPtr& call = outgoing_[{job->batch.operation, node}];
+  const cluster::Binding& binding = *job->binding;
+  CallPtr alone;
+  CallPtr& call = job->batch.extent ? alone : outgoing_[{job->batch.operation, node}];
   ++job->calls_waiting;
   if (call && call->keys >= limits::kKeysPerCall) send(std::exchange(call, nullptr));
   if (!call) call = std::make_shared<Call>(Call{job->batch.operation, routes_.map(), node});
-
-  const auto [known, added] = call->run_of.try_emplace(job->binding->id, call->runs.size());
-  if (added) call->runs.push_back({job->binding->id});
+  const auto [known, added] = call->run_of.try_emplace(binding.id, call->runs.size());
+  // A filter's old and new names may meet in one turn, and only the old is to be refused.
+  if (added || call->runs[known->second].version != binding.version) {
+    known->second = call->runs.size();
+    call->runs.push_back(
+        {.filter = binding.id, .version = binding.version, .extent = job->batch.extent});
+  }
   std::vector<Digest>& run = call->runs[known->second].digests;
   const std::vector<Digest>& digests = job->batch.digests;
   const std::size_t offset = run.size();
@@ -145,6 +162,7 @@ void Dispatcher::append(const JobPtr& job, std::uint16_t node, std::vector<std::
   }
   call->keys += run.size() - offset;
   call->pieces.push_back({job, std::move(places), known->second, offset});
+  if (alone) send(alone);
 }
 
 void Dispatcher::send(const CallPtr& call) {
@@ -216,6 +234,9 @@ void Dispatcher::conclude(Call& call, const Result<cluster::Verdicts>& reply) {
     Job& job = *piece.job;
     if (job.finished()) continue;
     const std::size_t size = piece.places.empty() ? job.batch.digests.size() : piece.places.size();
+    if (answered && reply->extent && job.batch.extent && verdicts.front() == Verdict::kMaybe) {
+      *job.batch.extent = *reply->extent;
+    }
     const bool refused_before = job.binding_refused;
     job.record(verdicts.subspan(piece.offset, size), piece.places);
     // Under another map, the node may simply not be one of the filter's holders.
@@ -263,7 +284,8 @@ void Dispatcher::finish(Job& job, const std::optional<Error>& error) {
   if (job.deadline_timer) scheduler_.cancel(*job.deadline_timer);
   keys_in_flight_ -= job.batch.digests.size();
   const Answers& answers = job.conclude(error);
-  if (meter_) meter_->record(job.batch.operation, answers, scheduler_.now() - job.submitted);
+  if (meter_ && !job.batch.extent)
+    meter_->record(job.batch.operation, answers, scheduler_.now() - job.submitted);
   job.deliver();
 }
 

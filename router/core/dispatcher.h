@@ -50,7 +50,7 @@ class Dispatcher {
   void bind(const JobPtr& job);
   void enqueue(const JobPtr& job);
   void flush();
-  void refuse_hashing(const JobPtr& job);
+  void refuse_misfit(const JobPtr& job);
   void split(const JobPtr& job);
   void append(const JobPtr& job, std::uint16_t node, std::vector<std::uint32_t> places);
   void send(const CallPtr& call);

@@ -14,6 +14,7 @@ void Follower::start() {
     read_changed_bindings();
   });
   tick();
+  reaper_.start();
 }
 
 void Follower::tick() {

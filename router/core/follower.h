@@ -2,12 +2,12 @@
 
 #include <set>
 
-#include "router/core/directory.h"
+#include "router/core/reaper.h"
 
 namespace bloomgrid::router {
 
-// Keeps a directory close to the store, so that a router can go on while the store is away. One
-// for each process, used on one loop.
+// Keeps a directory close to the store, so that a router can go on while the store is away, and
+// reaps what expires in it. One for each process, used on one loop.
 class Follower {
  public:
   Follower(Scheduler& scheduler, cluster::Store& store, cluster::NodeLinks& links,
@@ -16,7 +16,9 @@ class Follower {
         store_(store),
         links_(links),
         directory_(directory),
-        members_(scheduler, store, links) {}
+        members_(scheduler, store, links),
+        names_(scheduler, store, links, directory),
+        reaper_(scheduler, directory, names_) {}
 
   void start();
 
@@ -30,6 +32,8 @@ class Follower {
   cluster::NodeLinks& links_;
   Directory& directory_;
   cluster::Members members_;
+  Names names_;
+  Reaper reaper_;
   bool all_changed_ = true;
   std::set<std::string> changed_;
   bool reading_ = false;

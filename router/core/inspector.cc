@@ -53,7 +53,8 @@ void Inspector::list(Instant deadline, Callback<std::vector<FilterInfo>> done) {
     }));
   };
   cluster::read_bindings(
-      store_, or_fail<std::vector<BindingPtr>>(done, [=, this](const auto& bindings) {
+      store_, or_fail<std::vector<BindingPtr>>(done, [=, this](auto bindings) {
+        std::erase_if(bindings, [](const BindingPtr& it) { return !it->listed(); });
         measure(bindings, StatsDepth::kCounters, deadline, 0,
                 or_fail<Infos>(done, [=](Infos infos) { complete(bindings, std::move(infos)); }));
       }));
@@ -101,6 +102,8 @@ void Inspector::measure(const std::vector<BindingPtr>& bindings, StatsDepth dept
       infos[i]->hashing = bindings[i]->hashing;
       infos[i]->name = bindings[i]->name;
       infos[i]->lost_partitions = bindings[i]->lost_partitions;
+      if (const auto left = bindings[i]->time_left(scheduler_.wall_time()))
+        infos[i]->expires_in_millis = left->count();
     }
     done(std::move(infos));
   });

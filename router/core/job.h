@@ -22,6 +22,10 @@ struct Batch {
   std::vector<Digest> digests;
   Instant deadline;
   const FilterSpec* create_if_missing = nullptr;  // static, if given
+  // If set, this is read, by its id, or merged, in place of keys: the one digest stands for its
+  // partition, and the name must stay bound to the filter `only`.
+  std::shared_ptr<Extent> extent;
+  FilterId only{};
 };
 
 // A batch on its way: which keys are answered, and which must be sent again. Pure.

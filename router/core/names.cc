@@ -7,7 +7,12 @@
 namespace bloomgrid::router {
 
 BindingPtr Names::cached(std::string_view name) const {
-  return waiters_.contains(name) ? nullptr : directory_.find(name);
+  BindingPtr binding = waiters_.contains(name) ? nullptr : directory_.find(name);
+  // Nodes would not refuse these, so only the store can say whether they still stand.
+  const bool doubtful =
+      binding &&
+      (binding->loading || (binding->expires_at && binding->expired_by(scheduler_.wall_time())));
+  return doubtful ? nullptr : std::move(binding);
 }
 
 void Names::find(const std::string& name, const FilterSpec* otherwise, Instant deadline,
@@ -63,7 +68,7 @@ void Names::list(Callback<std::vector<std::string>> done) {
                          or_fail<std::vector<BindingPtr>>(done, [done](const auto& bindings) {
                            std::vector<std::string> names;
                            for (const BindingPtr& binding : bindings) {
-                             if (binding->id != FilterId{}) names.push_back(binding->name);
+                             if (binding->listed()) names.push_back(binding->name);
                            }
                            done(std::move(names));
                          }));
@@ -71,8 +76,14 @@ void Names::list(Callback<std::vector<std::string>> done) {
 
 void Names::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
                    Callback<BindingPtr> done, const HashSpec& hash) {
-  while (id == FilterId{}) id = FilterId{scheduler_.random()};
-  catalog_.create(name, id, spec, hash, deadline, remembering(name, std::move(done)));
+  const Result<FilterPlan> plan = attempt([&] { return plan_filter(spec); });
+  if (!plan.ok()) return done(plan.error());
+  create({name, id, *plan, hash}, deadline, std::move(done));
+}
+
+void Names::create(cluster::NewFilter filter, Instant deadline, Callback<BindingPtr> done) {
+  while (filter.request == FilterId{}) filter.request = FilterId{scheduler_.random()};
+  catalog_.create(filter, deadline, remembering(filter.name, std::move(done)));
 }
 
 void Names::clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done) {
@@ -83,6 +94,30 @@ void Names::clear(const std::string& name, FilterId id, Instant deadline, Callba
 void Names::drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done) {
   doubt({name, id});
   catalog_.drop(name, id, deadline, std::move(done));
+}
+
+void Names::rename(const cluster::Renaming& renaming, Instant deadline, Callback<Ok> done) {
+  doubt({renaming.from, renaming.id});
+  catalog_.rename(renaming, deadline, std::move(done));
+}
+
+void Names::amend(const std::string& name, FilterId id, cluster::Catalog::Amend change,
+                  Instant deadline, Callback<Ok> done) {
+  catalog_.amend(name, id, std::move(change), deadline, [=, this](const Status& status) {
+    // Not doubt(), after which the reaper would not know of it until the store's hint came.
+    find_fresh(name, deadline, [=](const Result<BindingPtr>&) { done(status); });
+  });
+}
+
+void Names::expire(const std::string& name, FilterId id, cluster::Lifetime lifetime,
+                   Instant deadline, Callback<Ok> done) {
+  if (lifetime && (lifetime->count() < 0 || *lifetime > std::chrono::years(100))) {
+    return done(Error(ErrorCode::kInvalid, "invalid expire time: the most is a century"));
+  }
+  const auto set = [lifetime](cluster::Binding& binding, WallTime now) {
+    binding.expires_at = lifetime ? std::optional(now + *lifetime) : std::nullopt;
+  };
+  amend(name, id, set, deadline, std::move(done));
 }
 
 Callback<BindingPtr> Names::remembering(const std::string& name, Callback<BindingPtr> done) {

@@ -32,8 +32,15 @@ class Names {
   // As in Catalog. An id of 0 asks for a random one.
   void create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
               Callback<BindingPtr> done, const HashSpec& hash = {});
+  void create(cluster::NewFilter filter, Instant deadline, Callback<BindingPtr> done);
   void clear(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
   void drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
+  void rename(const cluster::Renaming& renaming, Instant deadline, Callback<Ok> done);
+  void amend(const std::string& name, FilterId id, cluster::Catalog::Amend change, Instant deadline,
+             Callback<Ok> done);
+  // From now on. Fails with kInvalid unless the lifetime is from 0 to a century.
+  void expire(const std::string& name, FilterId id, cluster::Lifetime lifetime, Instant deadline,
+              Callback<Ok> done);
 
  private:
   struct Waiter {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/control/admin.h"
-#include "router/core/dispatcher.h"
+#include "router/core/extents.h"
 #include "router/core/inspector.h"
 
 namespace bloomgrid::router {
@@ -16,6 +16,7 @@ struct Router {
         admin(loop, store, links, members),
         names(loop, store, links, shared),
         keys(loop, links, shared, names, rules),
+        extents(keys),
         inspector(loop, store, links, shared, names) {}
 
   Scheduler& scheduler;
@@ -24,6 +25,7 @@ struct Router {
   cluster::Admin admin;
   Names names;
   Dispatcher keys;
+  Extents extents;
   Inspector inspector;
 };
 

@@ -1,7 +1,89 @@
+#include "common/base/gather.h"
 #include "router/resp/command_parts.h"
 
 namespace bloomgrid::router::resp {
+namespace {
 
-std::span<const CommandSpec> lifetime_commands() { return {}; }
+using std::chrono::milliseconds;
+
+// Replies with the number that `act(binding, reply)` yields, or with `if_missing`.
+template <typename Act>
+void with_filter(Peer& peer, std::string_view name, const Done& done, std::int64_t if_missing,
+                 Act act) {
+  const Callback<std::int64_t> reply = [done, if_missing](const Result<std::int64_t>& number) {
+    replying<std::int64_t>(done, [](Reply& it, std::int64_t value) { it.signed_integer(value); })(
+        number.is(ErrorCode::kNotFound) ? if_missing : number);
+  };
+  peer.router.names.find_fresh(
+      std::string(name), peer.deadline(),
+      or_fail<BindingPtr>(reply, [=](const BindingPtr& binding) { act(*binding, reply); }));
+}
+
+Callback<Ok> then_one(const Callback<std::int64_t>& reply) {
+  return or_fail<Ok>(reply, [reply](Ok) { reply(1); });
+}
+
+template <bool kReplace>
+void rename(Peer& peer, Command command, const Done& done) {
+  const Callback<Ok> reply = [=](const Status& status) {
+    done([&](Reply& it) {
+      if (status.is(ErrorCode::kNotFound)) return void(it.error("ERR no such key"));
+      if (!status.ok() && !status.is(ErrorCode::kExists)) return void(it.error(status.error()));
+      kReplace ? write_ok(it) : void(it.integer(status.ok() && command[1] != command[2] ? 1 : 0));
+    });
+  };
+  peer.router.names.find_fresh(
+      std::string(command[1]), peer.deadline(),
+      or_fail<BindingPtr>(reply, [=, &peer](const BindingPtr& binding) {
+        peer.router.names.rename({binding->name, binding->id, std::string(command[2]), kReplace},
+                                 peer.deadline(), reply);
+      }));
+}
+
+template <std::int64_t kMillisPerUnit>
+void expire(Peer& peer, Command command, const Done& done) {
+  const auto units = parse<std::int64_t>(command[2], "ERR value is not an integer or out of range");
+  if (command.size() > 3) refuse_word("option", command[3]);
+  const milliseconds lifetime(std::clamp<std::int64_t>(units, 0, INT64_MAX / kMillisPerUnit) *
+                              kMillisPerUnit);
+  with_filter(
+      peer, command[1], done, 0, [=, &peer](const cluster::Binding& filter, const auto& reply) {
+        Names& names = peer.router.names;
+        units > 0 ? names.expire(filter.name, filter.id, lifetime, peer.deadline(), then_one(reply))
+                  : names.drop(filter.name, filter.id, peer.deadline(), then_one(reply));
+      });
+}
+
+void persist(Peer& peer, Command command, const Done& done) {
+  with_filter(peer, command[1], done, 0,
+              [&peer](const cluster::Binding& filter, const auto& reply) {
+                if (!filter.expires_at) return reply(0);
+                peer.router.names.expire(filter.name, filter.id, std::nullopt, peer.deadline(),
+                                         then_one(reply));
+              });
+}
+
+template <std::int64_t kMillisPerUnit>
+void time_to_live(Peer& peer, Command command, const Done& done) {
+  with_filter(peer, command[1], done, -2,
+              [&peer](const cluster::Binding& filter, const auto& reply) {
+                const cluster::Lifetime left = filter.time_left(peer.router.scheduler.wall_time());
+                reply(left ? (left->count() + kMillisPerUnit / 2) / kMillisPerUnit : -1);
+              });
+}
+
+constexpr auto kCommands = std::to_array<CommandSpec>({
+    {"rename", Role::kAdmin, 3, 3, rename<true>},
+    {"renamenx", Role::kAdmin, 3, 3, rename<false>},
+    {"expire", Role::kAdmin, 3, CommandSpec::kAny, expire<1000>},
+    {"pexpire", Role::kAdmin, 3, CommandSpec::kAny, expire<1>},
+    {"persist", Role::kAdmin, 2, 2, persist},
+    {"ttl", Role::kRead, 2, 2, time_to_live<1000>},
+    {"pttl", Role::kRead, 2, 2, time_to_live<1>},
+});
+
+}  // namespace
+
+std::span<const CommandSpec> lifetime_commands() { return kCommands; }
 
 }  // namespace bloomgrid::router::resp

@@ -39,6 +39,11 @@ Reply& Reply::error(const Error& error) {
 
 Reply& Reply::integer(std::uint64_t value) { return number(':', value); }
 
+Reply& Reply::signed_integer(std::int64_t value) {
+  out_.append(":").append(fmt::format_int(value).c_str()).append("\r\n");
+  return *this;
+}
+
 Reply& Reply::bulk(std::string_view bytes) {
   number('$', bytes.size());
   out_.append(bytes).append("\r\n");

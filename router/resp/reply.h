@@ -21,6 +21,7 @@ class Reply {
   Reply& error(std::string_view text);
   Reply& error(const Error& error);
   Reply& integer(std::uint64_t value);
+  Reply& signed_integer(std::int64_t value);
   Reply& bulk(std::string_view bytes);
   Reply& null();
   Reply& array(std::size_t size);

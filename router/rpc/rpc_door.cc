@@ -64,6 +64,24 @@ class RouterService final : public wire::Router::Server {
 
   kj::Promise<void> drop(DropContext context) override { return retire(context, &Names::drop); }
 
+  kj::Promise<void> rename(RenameContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.names.rename({wire::to_string(params.getName()), FilterId{params.getId()},
+                            wire::to_string(params.getTo()), params.getReplace()},
+                           deadline, done);
+    };
+    return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
+  }
+
+  kj::Promise<void> expire(ExpireContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      const std::int64_t millis = params.getAfterMillis();
+      router_.names.expire(wire::to_string(params.getName()), FilterId{params.getId()},
+                           millis < 0 ? std::nullopt : cluster::Lifetime(millis), deadline, done);
+    };
+    return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
+  }
+
   kj::Promise<void> initCluster(InitClusterContext context) override {
     const auto start = [this](auto params, Instant, auto done) {
       router_.members.init(

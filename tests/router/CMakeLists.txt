@@ -1,2 +1,3 @@
-bloomgrid_test(router SOURCES resp_door_test.cc resp_parser_test.cc
-               LIBRARIES bloomgrid::router_doors bloomgrid::test_server)
+bloomgrid_test(router SOURCES lifetime_test.cc resp_door_test.cc resp_parser_test.cc
+               LIBRARIES bloomgrid::client bloomgrid::filter bloomgrid::router_doors
+                         bloomgrid::test_server)

@@ -1,6 +1,6 @@
 #include "tests/simulation/script.h"
 
-// Creates, clears and drops that race with failures and with each other.
+// Creates, clears, drops, renamings and expiries that race with failures and with each other.
 namespace bloomgrid::sim {
 namespace {
 
@@ -85,6 +85,67 @@ void create_is_resent_after_drop(Script& s) {
   s.require("the filter is made again", s.create(kRouterA, "g", 7).ok());
 }
 
+void reuse_name(Script& s) {
+  s.require("the name is reused", s.create(kRouterA, kName).ok());
+  s.store_keys(kRouterA, 30);
+}
+
+void name_is_reused_after_renaming(Script& s) {
+  s.store_keys(kRouterB);
+  s.require("it is renamed", s.rename(kRouterA, kName, "g").ok());
+  reuse_name(s);
+}
+
+void member_is_away_during_renaming(Script& s) {
+  s.grid.crash(2);
+  name_is_reused_after_renaming(s);
+}
+
+// The joiner hears of the new name before it has the filter, and its source only afterwards.
+void node_joins_in_mid_renaming(Script& s) {
+  const auto surveys = s.hold_requests(kinds<cluster::Survey>(), kAll, kAll);
+  s.want({0, 2});
+  s.await_joiner(2);
+  s.await_stopped(surveys);
+  s.hold_replies(kinds<cluster::Poll>(), only(2), kAll);
+  const auto orders = s.hold_requests(kinds<Order>(), kAll, only(0, 1));
+  const auto renamed = std::make_shared<bool>();
+  s.client.rename(kRouterA, kName, "g", [renamed](const Status& it) { *renamed = it.ok(); });
+  s.await_stopped(orders);
+  s.timeline.run_for(30ms);
+  s.grid.network.lift(surveys);
+  s.await_proven(2);
+  s.grid.network.lift(orders);
+  s.await("the renaming ends", [&] { return *renamed; });
+  reuse_name(s);
+}
+
+void router_dies_in_mid_renaming(Script& s) {
+  const Keys keys = s.store_keys(kRouterA);
+  s.require("it is renamed", s.rename(kRouterA, kName, "g").ok());
+  reuse_name(s);
+  const FilterId old = s.filter();
+  const auto orders = s.grid.network.raise({only(kRouterA), only(0), kinds<Order>(), 0});
+  s.client.rename(kRouterA, "g", kName, [](const Status&) {});
+  s.await_stopped(orders);
+  s.grid.crash(kRouterA);
+  s.await("the controller finishes it", [&] { return s.filter() != old; });
+  s.require_found(kRouterB, keys);
+}
+
+void filter_expires_among_wrong_clocks(Script& s) {
+  const Keys keys = s.store_keys(kRouterA);
+  s.grid.set_clock_error(kRouterA, -1h);
+  s.grid.set_clock_error(kRouterB, 1h);
+  s.grid.set_clock_error(0, 1h);
+  router::Router& via = s.grid.router(kRouterA);
+  via.names.expire(kName, s.filter(), 20s, via.scheduler.now() + 5s, [](const Status&) {});
+  s.timeline.run_for(19s);
+  s.require_found(kRouterB, keys);
+  s.timeline.run_for(3s);
+  s.require("its memory is freed unasked", s.grid.core(1).holdings.all().empty());
+}
+
 }  // namespace
 
 std::vector<Schedule> catalog_schedules() {
@@ -100,6 +161,14 @@ std::vector<Schedule> catalog_schedules() {
        member_is_restored_in_mid_clear},
       {"RouterDiesInMidClearWithANodeDown", {}, {}, router_dies_in_mid_clear},
       {"CreateIsResentAfterADrop", {}, {}, create_is_resent_after_drop},
+      {"NameIsReusedAfterARenaming", Fence::kRefuseOldName, {}, name_is_reused_after_renaming},
+      {"MemberIsAwayDuringARenaming",
+       Fence::kLearnNameFromSource,
+       {},
+       member_is_away_during_renaming},
+      {"NodeJoinsInMidRenaming", Fence::kRecallRenaming, two, node_joins_in_mid_renaming},
+      {"RouterDiesInMidRenaming", {}, {}, router_dies_in_mid_renaming},
+      {"FilterExpiresOnTimeAmongWrongClocks", {}, {}, filter_expires_among_wrong_clocks},
   };
 }
 

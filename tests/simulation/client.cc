@@ -31,7 +31,7 @@ void Client::look_up(Party router, const std::string& name, const Keys& keys, Do
   });
 }
 
-void Client::add_at_node(Party node, const std::string& name, FilterId id, const Keys& keys,
+void Client::add_at_node(Party node, const std::string& name, Known filter, const Keys& keys,
                          Done done) {
   const Oracle::Call call = grid_.oracle.begin_add(name, keys);
   const auto replied = [=, this](const Result<cluster::Verdicts>& reply) {
@@ -44,7 +44,8 @@ void Client::add_at_node(Party node, const std::string& name, FilterId id, const
     acknowledge(call, answers);
     done(answers);
   };
-  grid_.service(node).call({grid_.id(node)}, cluster::Add{{{id, keys}}}, replied);
+  grid_.service(node).call({grid_.id(node)}, cluster::Add{{{filter.id, keys, {}, filter.version}}},
+                           replied);
 }
 
 void Client::create(Party router, const std::string& name, std::uint64_t request,
@@ -60,6 +61,16 @@ void Client::clear(Party router, const std::string& name, Callback<Ok> done) {
 
 void Client::drop(Party router, const std::string& name, Callback<Ok> done) {
   retire(router, name, &router::Names::drop, std::move(done));
+}
+
+void Client::rename(Party router, const std::string& from, const std::string& to,
+                    Callback<Ok> done) {
+  router::Router& via = grid_.router(router);
+  const Instant deadline = via.scheduler.now() + timeout;
+  const auto found = [=, &via](const cluster::BindingPtr& binding) {
+    via.names.rename({from, binding->id, to}, deadline, done);
+  };
+  via.names.find_fresh(from, deadline, or_fail<cluster::BindingPtr>(done, found));
 }
 
 void Client::submit(Party router, Operation operation, const Oracle::Call& call, Done done) {

@@ -21,14 +21,15 @@ class Client {
 
   void add(Party router, const std::string& name, const Keys& keys, Done done);
   void look_up(Party router, const std::string& name, const Keys& keys, Done done);
-  // As a router with any map, and `id` for the name, might.
-  void add_at_node(Party node, const std::string& name, FilterId id, const Keys& keys, Done done);
+  // As a router with any map, and `filter` for the name, might.
+  void add_at_node(Party node, const std::string& name, Known filter, const Keys& keys, Done done);
 
   // Calls with one `request` are retries of each other.
   void create(Party router, const std::string& name, std::uint64_t request, const FilterSpec& spec,
               Callback<Ok> done);
   void clear(Party router, const std::string& name, Callback<Ok> done);
   void drop(Party router, const std::string& name, Callback<Ok> done);
+  void rename(Party router, const std::string& from, const std::string& to, Callback<Ok> done);
 
   Duration timeout = 10s;
 

@@ -15,6 +15,8 @@ struct Folder::Checkpoint {
   struct Filter {
     FilterId id{};
     FilterPlan plan;
+    std::string label;
+    std::uint64_t version = 0;
     std::vector<Page> pages;
   };
 
@@ -22,7 +24,8 @@ struct Folder::Checkpoint {
       : position(end), roles(holdings.roles()) {
     for (const auto& held : holdings.all()) {
       const PartitionedFilter& bits = held->bits;
-      Filter& filter = filters.emplace_back(Filter{held->id, bits.plan()});
+      Filter& filter =
+          filters.emplace_back(Filter{held->id, bits.plan(), held->label, held->version});
       for (PageId id; id.partition < bits.plan().spec.partitions; ++id.partition) {
         for (id.layer = 0; id.layer < bits.layers(id.partition); ++id.layer) {
           for (id.index = 0; id.index < page_count(bits.shape(id.layer)); ++id.index) {
@@ -38,7 +41,8 @@ struct Folder::Checkpoint {
   void load(node::Holdings& holdings) const {
     holdings.replay(node::SetRoles{roles}, position);
     for (const Filter& filter : filters) {
-      holdings.replay(node::OpenPartitions{filter.id, filter.plan}, position);
+      holdings.replay(
+          node::OpenPartitions{filter.id, filter.plan, {}, filter.label, filter.version}, position);
       PartitionedFilter& bits = holdings.find(filter.id)->bits;
       for (const Page& page : filter.pages) {
         bits.open(page.id.partition, page.id.layer + 1);

@@ -40,6 +40,7 @@ class Grid {
   void wipe(Party node);
   void restore(Party node, const Folder& copy);
   void set_disk(Party node, DiskState state);
+  void set_clock_error(Party party, Duration ahead) { processes_[party]->clock_error = ahead; }
   // As an operator would.
   void set_wanted(std::size_t slot, std::vector<NodeId> wanted);
 

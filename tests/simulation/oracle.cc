@@ -6,20 +6,27 @@ namespace bloomgrid::sim {
 
 void Oracle::rebind(const cluster::Binding& binding) {
   Name& name = names_[binding.name];
-  name.retiring = !binding.retiring.empty();
+  name.retiring = binding.pending && (!binding.opens() || !binding.retiring.empty());
+  for (const auto& [other, from] : names_) {
+    if (other != binding.name && from.id == binding.id) name.arriving = from.keys;
+  }
   if (std::exchange(name.id, binding.id) != binding.id) {
     ++name.lifetime;
     name.keys.clear();
     name.places.clear();
     name.won.clear();
   }
+  if (binding.id == FilterId{}) name.arriving.clear();
   if (binding.pending || binding.id == FilterId{}) return;
-  name.ids.push_back(binding.id);
+  for (const Digest key : std::exchange(name.arriving, {})) {
+    if (name.places.emplace(key, name.keys.size()).second) name.keys.push_back(key);
+  }
+  name.ids.push_back({binding.id, binding.version});
   if (name.ids.size() > 4) name.ids.erase(name.ids.begin());
 }
 
 Oracle::Call Oracle::begin_add(const std::string& name, Keys keys) {
-  for (const Digest key : keys) ++names_[name].adds[key];
+  for (const Digest key : keys) ++adds_[key];
   return begin_lookup(name, std::move(keys));
 }
 
@@ -28,7 +35,7 @@ void Oracle::end_add(const Call& call, std::span<const Answer> answers) {
   for (std::size_t i = 0; i < answers.size(); ++i) {
     const Digest key = call.keys[i];
     timeline_.witness(key + static_cast<int>(answers[i]));
-    if (answers[i] == Answer::kSeen && name.adds[key] == 1) {
+    if (answers[i] == Answer::kSeen && adds_[key] == 1) {
       broken(3, call.name, key, "was seen by the only call that ever added it");
     }
     if (answers[i] == Answer::kFailed || call.lifetime != name.lifetime) continue;
@@ -62,9 +69,9 @@ void Oracle::end_lookup(const Call& call, const Answers& answers) {
 
 void Oracle::probe(Party party, node::Core& core, const Scheduler& clock, const std::string& name,
                    const Keys& keys) {
-  for (const FilterId id : names_[name].ids) {
+  for (const auto [id, version] : names_[name].ids) {
     if (keys.empty() || !core.holdings.find(id)) continue;
-    const cluster::Verdicts reply = node::look_up(core, clock, {{{id, keys}}});
+    const cluster::Verdicts reply = node::look_up(core, clock, {{{id, keys, {}, version}}});
     const auto absent = std::ranges::find(reply.keys, cluster::Verdict::kAbsent);
     if (absent == reply.keys.end()) continue;
     broken(1, name, keys[absent - reply.keys.begin()],

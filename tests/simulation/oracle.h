@@ -10,14 +10,21 @@ namespace bloomgrid::sim {
 
 using Keys = std::vector<Digest>;
 
+// A filter as a router knows it.
+struct Known {
+  FilterId id{};
+  std::uint64_t version = 0;
+  friend bool operator==(Known, Known) = default;
+};
+
 // Knows what has been acknowledged under each name, and reports answers that break promise 1 or 3.
-// A call is excused only if a clear or a drop was under way at some moment during it.
+// A call is excused only if a clear, a drop or a renaming was under way at some moment during it.
 class Oracle {
  public:
   struct Call {
     std::string name;
     Keys keys;
-    std::optional<std::uint64_t> lifetime;  // none if it began during a clear or a drop
+    std::optional<std::uint64_t> lifetime;  // none if it began during one of those
     std::size_t acknowledged = 0;           // how many keys were, by then
   };
 
@@ -26,7 +33,7 @@ class Oracle {
   // The catalog has changed. A missing filter has the id 0.
   void rebind(const cluster::Binding& binding);
   // The last few ids that a router could have found under `name`, newest last.
-  [[nodiscard]] const std::vector<FilterId>& ids_of(const std::string& name) {
+  [[nodiscard]] const std::vector<Known>& ids_of(const std::string& name) {
     return names_[name].ids;
   }
   [[nodiscard]] const Keys& acknowledged(const std::string& name) { return names_[name].keys; }
@@ -46,8 +53,8 @@ class Oracle {
     FilterId id{};
     bool retiring = false;
     std::uint64_t lifetime = 0;
-    std::vector<FilterId> ids;
-    std::map<Digest, int> adds;  // begun, in any lifetime
+    std::vector<Known> ids;
+    Keys arriving;  // with a filter that is taking the name
     // Of this lifetime.
     Keys keys;                             // in order of acknowledgement
     std::map<Digest, std::size_t> places;  // in `keys`
@@ -58,6 +65,7 @@ class Oracle {
 
   Timeline& timeline_;
   std::map<std::string, Name> names_;
+  std::map<Digest, int> adds_;  // begun, under any name
 };
 
 }  // namespace bloomgrid::sim

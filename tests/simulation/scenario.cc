@@ -47,6 +47,10 @@ Status Scenario::drop(Party router, const std::string& name) {
   return wait_for(unfinished(), [&](auto done) { client.drop(router, name, done); });
 }
 
+Status Scenario::rename(Party router, const std::string& from, const std::string& to) {
+  return wait_for(unfinished(), [&](auto done) { client.rename(router, from, to, done); });
+}
+
 Keys Scenario::store_keys(Party router, int count) {
   Keys keys = client.fresh_keys(count);
   require("an add succeeds", !add(router, keys).error);

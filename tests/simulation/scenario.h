@@ -18,6 +18,7 @@ class Scenario {
                 const FilterSpec& spec = kSmallFilter);
   Status clear(Party router, const std::string& name = kName);
   Status drop(Party router, const std::string& name = kName);
+  Status rename(Party router, const std::string& from, const std::string& to);
   // Adds fresh keys, which must be acknowledged.
   Keys store_keys(Party router, int count = 6);
 

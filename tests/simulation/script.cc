@@ -1,5 +1,7 @@
 #include "tests/simulation/script.h"
 
+#include "cluster/control/records.h"
+
 namespace bloomgrid::sim {
 
 void Script::want(const Parties& nodes, std::size_t slot) { grid.set_wanted(slot, ids(nodes)); }
@@ -62,7 +64,7 @@ std::shared_ptr<const Answers> Script::begin_add(const Keys& keys) {
 }
 
 void Script::add_at_node(Party node, const Keys& keys) {
-  client.add_at_node(node, kName, filter(), keys, [](const Answers&) {});
+  client.add_at_node(node, kName, {filter()}, keys, [](const Answers&) {});
   timeline.run_for(50ms);
 }
 
@@ -72,7 +74,8 @@ void Script::require_found(Party router, const Keys& keys) {
 }
 
 void Script::order_late(Party node, FilterId id) {
-  const cluster::Order order{grid.map().epoch, kName, plan_filter(kSmallFilter), {}, id};
+  const cluster::Order order{grid.map().epoch,
+                             encode(cluster::Binding{kName, id, plan_filter(kSmallFilter)})};
   grid.service(node).call({grid.id(node)}, order, [](const Status&) {});
   timeline.run_for(50ms);
 }

@@ -33,7 +33,7 @@ class Script : public Scenario {
   void require_found(Party router, const Keys& keys);
   // Delivers an order to open `id`, like one that has been long on its way.
   void order_late(Party node, FilterId id);
-  FilterId filter() { return grid.oracle.ids_of(kName).back(); }
+  FilterId filter() { return grid.oracle.ids_of(kName).back().id; }
 
  private:
   [[nodiscard]] std::vector<NodeId> ids(const Parties& nodes) const;

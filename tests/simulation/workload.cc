@@ -54,9 +54,9 @@ void Workload::call(const Scheduler::Task& done) {
 }
 
 void Workload::add_at_every_node(const std::string& name) {
-  const std::vector<FilterId>& ids = grid_.oracle.ids_of(name);
+  const std::vector<Known>& ids = grid_.oracle.ids_of(name);
   if (ids.empty()) return;
-  const FilterId id = timeline_.percent(70) ? ids.back() : timeline_.any_of(ids);
+  const Known id = timeline_.percent(70) ? ids.back() : timeline_.any_of(ids);
   const Keys keys = keys_to_add();
   for (Party node = 0; node < grid_.setup.nodes; ++node) {
     if (grid_.running(node)) client_.add_at_node(node, name, id, keys, [](const Answers&) {});
@@ -70,6 +70,8 @@ void Workload::change_catalog(Party router, const std::string& name, const Sched
     done();
   };
   if (grid_.store.contents().get(cluster::kFiltersPrefix + name)) {
+    if (timeline_.percent(45))
+      return client_.rename(router, name, name == kName ? "g" : kName, ended);
     return timeline_.percent(70) ? client_.clear(router, name, ended)
                                  : client_.drop(router, name, ended);
   }

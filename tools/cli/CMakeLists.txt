@@ -14,6 +14,7 @@ add_executable(bloomgrid
   cluster_command.cc
   filter_commands.cc
   key_commands.cc
+  lifetime_commands.cc
   log_flags.cc
   main.cc
   plan_command.cc

@@ -31,6 +31,8 @@ Command info_command();
 Command list_command();
 Command clear_command();
 Command drop_command();
+Command rename_command();
+Command expire_command();
 Command bench_command();
 
 }  // namespace bloomgrid::tools

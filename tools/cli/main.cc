@@ -34,6 +34,8 @@ Run 'bloomgrid COMMAND --help' for a command's flags.)",
               list_command(),
               clear_command(),
               drop_command(),
+              rename_command(),
+              expire_command(),
               bench_command(),
           }};
 }

@@ -55,7 +55,7 @@ ServeFolder::ServeFolder(const fs::path& path, std::optional<unsigned> nodes)
   for (const cluster::Entry& entry : contents.list(cluster::kFiltersPrefix)) {
     const cluster::Binding binding = cluster::decode_binding(entry.value);
     known_filters_.push_back(binding.id);
-    known_filters_.insert(known_filters_.end(), binding.retiring.begin(), binding.retiring.end());
+    for (const cluster::Retiring& old : binding.retiring) known_filters_.push_back(old.id);
   }
   std::ranges::sort(known_filters_);
 

@@ -5,6 +5,7 @@
 #include <bloomgrid/key_list.h>
 #include <bloomgrid/limits.h>
 
+#include <chrono>
 #include <functional>
 #include <future>
 #include <memory>
@@ -34,6 +35,9 @@ struct Initialised {
 
   operator bool() const { return created; }
 };
+
+// What becomes of a filter whose name another is to take.
+enum class Existing { kKeep, kReplace };
 
 // A filter in a cluster, by name. It stays right when someone else clears the filter or replaces
 // it. Copies are cheap, and keep the connection open; calls still under way when the last goes, and
@@ -79,6 +83,13 @@ class Filter {
   // Forgets every key, and keeps the parameters.
   void clear() const;
   void drop() const;
+  // Gives the filter another name; this handle keeps the old one. A filter that has that name is
+  // replaced at one stroke for its readers, if `existing` allows; else this throws kExists.
+  void rename(std::string_view to, Existing existing = Existing::kKeep) const;
+  // Has it dropped after this long, in place of any earlier such order.
+  void expire(std::chrono::milliseconds after) const;
+  // Undoes expire().
+  void persist() const;
 
  private:
   friend class Client;

@@ -114,7 +114,7 @@ TEST(EtcdStore, KeepsToItsPrefixAndPassesOnWhatEtcdRefuses) {
   post(etcd.url(), "/v3/kv/put", R"({"key": "L2Jsb29tZ3JpZDA="})");
   EXPECT_EQ(store.list("")->size(), 1U);
 
-  const auto too_big = store.commit({"b", 0, {{"b", std::string(1'600'000, 'x')}}});
+  const auto too_big = store.commit({{{"b", 0}}, {{"b", std::string(1'600'000, 'x')}}});
   ASSERT_TRUE(too_big.is(ErrorCode::kInvalid));
   EXPECT_THAT(too_big.error().what(), HasSubstr("request is too large"));
 }
@@ -130,8 +130,8 @@ TEST(EtcdStore, AHungMemberIsLeftForTheNextButItsCommitIsNotResent) {
   start_watching(watcher);
 
   etcd.member(0).pause();
-  ASSERT_TRUE(eventually([&] { return others.commit({"during", 0, {{"during", "2"}}}).ok(); }));
-  EXPECT_TRUE(writer.commit({"unsure", 0, {{"unsure", ""}}}).is(ErrorCode::kUnavailable));
+  ASSERT_TRUE(eventually([&] { return others.commit({{{"during", 0}}, {{"during", "2"}}}).ok(); }));
+  EXPECT_TRUE(writer.commit({{{"unsure", 0}}, {{"unsure", ""}}}).is(ErrorCode::kUnavailable));
   EXPECT_EQ(others.value("unsure"), std::nullopt);
   writer.put("after", "3");
   EXPECT_EQ(reader.value("after"), "3");

@@ -72,7 +72,8 @@ TEST_P(StoreContract, ACommitWritesOnlyIfItsGuardHolds) {
   const Revision changed = ours.put("guard", "2");
   const Revision elsewhere = ours.put("kept", "old");
   const auto writes = [&](const std::string& key, Revision revision) {
-    return theirs.commit({key, revision, {{"made", "new"}, {"kept", std::nullopt}}})->has_value();
+    return theirs.commit({{{key, revision}}, {{"made", "new"}, {"kept", std::nullopt}}})
+        ->has_value();
   };
   for (const Revision wrong : {Revision{0}, created, elsewhere, elsewhere + 100}) {
     EXPECT_FALSE(writes("guard", wrong)) << wrong;
@@ -90,11 +91,22 @@ TEST_P(StoreContract, ACommitWritesOnlyIfItsGuardHolds) {
   EXPECT_FALSE(writes("guard", changed));
 }
 
+TEST_P(StoreContract, ACommitWritesOnlyIfAllItsGuardsHold) {
+  const Revision first = ours.put("first", "");
+  const Revision second = ours.put("second", "");
+  const auto writes = [&](Revision one, Revision other) {
+    return theirs.commit({{{"first", one}, {"second", other}}, {{"made", ""}}})->has_value();
+  };
+  EXPECT_FALSE(writes(first, first));
+  EXPECT_FALSE(writes(second, second));
+  EXPECT_TRUE(writes(first, second));
+}
+
 TEST_P(StoreContract, OneOfManyRacingCommitsWins) {
   std::vector<std::future<Result<std::optional<Revision>>>> commits;
   for (int racer = 0; racer < 100; ++racer) {
     const auto start = [&](Store& store, auto done) {
-      store.commit({"prize", 0, {{"prize", std::to_string(racer)}}}, done);
+      store.commit({{{"prize", 0}}, {{"prize", std::to_string(racer)}}}, done);
     };
     commits.push_back((racer % 2 == 0 ? ours : theirs).begin<std::optional<Revision>>(start));
   }

@@ -45,7 +45,7 @@ std::optional<std::string> StoreDriver::value(const std::string& key) {
 }
 
 Revision StoreDriver::write(std::vector<cluster::Transaction::Write> writes) {
-  const std::optional<Revision> revision = *commit({"never written", 0, std::move(writes)});
+  const std::optional<Revision> revision = *commit({{{"never written", 0}}, std::move(writes)});
   return revision ? *revision : throw std::logic_error("a guard on an absent key has failed");
 }
 

@@ -38,8 +38,10 @@ TEST(Records, ANodesRolesKeepTheirStoredForm) {
 
 TEST(Records, ABindingKeepsItsStoredForm) {
   const FilterPlan plan{{.capacity = 10, .error_rate = 0.25, .partitions = 1}, {1, 10, 1, 2}};
-  const Binding binding{std::string("a\0b", 3), FilterId{3}, plan, {.seed = 4}, true,
-                        {FilterId{1027}}};
+  const Binding binding{
+      std::string("a\0b", 3),     FilterId{3}, plan, {.seed = 4}, true,
+      {{FilterId{1027}, 1}},      2,           5,    "c",         WallTime(std::chrono::seconds(6)),
+      Loading{true, 7, {1, 2, 3}}};
   EXPECT_EQ(hex(encode(binding)),
             "01101650020401030101110d1a410c0251300201113942056162110405111403010ac0d03f100201010000"
             "0101010a05010200000104110102030304");

@@ -29,7 +29,7 @@ class Recovering : public testing::Test {
     }
   }
 
-  static Binding filter(std::uint64_t id, bool pending = false, std::vector<FilterId> old = {}) {
+  static Binding filter(std::uint64_t id, bool pending = false, std::vector<Retiring> old = {}) {
     const FilterPlan plan = plan_filter({.capacity = 100, .error_rate = 0.01});
     return {"name", FilterId{id}, plan, {.seed = 7}, pending, std::move(old)};
   }
@@ -47,8 +47,8 @@ class Recovering : public testing::Test {
     std::vector<std::string> changes;
     for (const auto& [binding, replaced] : amend_catalog(map, catalog, inventories)) {
       changes.push_back(std::to_string(raw(binding.id)));
-      for (const FilterId old : binding.retiring)
-        changes.back() += " drops " + std::to_string(raw(old));
+      for (const Retiring& old : binding.retiring)
+        changes.back() += " drops " + std::to_string(raw(old.id));
     }
     return changes;
   }
@@ -60,7 +60,7 @@ class Recovering : public testing::Test {
 
 TEST_F(Recovering, FinishesAClearThatReachedOnlySomeNodes) {
   hold(filter(4), {kA, kB});
-  hold(filter(8, true, {FilterId{4}}), {kC});
+  hold(filter(8, true, {{FilterId{4}, 1}}), {kC});
   EXPECT_THAT(amend(), ElementsAre("8 drops 4"));
 }
 
@@ -72,12 +72,36 @@ TEST_F(Recovering, DropsAFilterThatAProvenMemberLacks) {
 }
 
 TEST_F(Recovering, DoesNotFinishAClearFromTheBackupThatLaterOnesHaveOvertaken) {
-  hold(filter(12, true, {FilterId{8}}));
-  EXPECT_THAT(amend(filter(8, true, {FilterId{4}})), ElementsAre("12"));
+  hold(filter(12, true, {{FilterId{8}, 1}}));
+  EXPECT_THAT(amend(filter(8, true, {{FilterId{4}, 1}})), ElementsAre("12"));
 }
 
 TEST_F(Recovering, DoesNotFinishACreateFromTheBackupThatHasBeenDroppedSince) {
   EXPECT_THAT(amend(filter(4, true)), ElementsAre("0 drops 4"));
+}
+
+TEST_F(Recovering, FinishesARenamingThatReachedOnlySomeNodes) {
+  Binding before = filter(8);
+  before.name = "old name";
+  Binding after = filter(8, true, {{FilterId{4}, 1}});
+  after.version = 1;
+  hold(filter(4));
+  hold(before, {kA, kB});
+  hold(after, {kC});
+  EXPECT_THAT(amend(), ElementsAre("8 drops 4"));
+  EXPECT_THAT(amend(before), ElementsAre("0", "8 drops 4"));
+}
+
+TEST_F(Recovering, KeepsNoExpiryThatMayHaveBeenPutOff) {
+  Binding expiring = filter(4);
+  expiring.expires_at = WallTime(std::chrono::hours(1));
+  hold(expiring);
+  const BindingPtr entry = std::make_shared<StoredBinding>(StoredBinding{expiring, 1});
+  for (const auto& catalog : {std::vector<BindingPtr>(), std::vector{entry}}) {
+    const std::vector<Amendment> amendments = amend_catalog(map, catalog, inventories);
+    ASSERT_EQ(amendments.size(), 1U);
+    EXPECT_FALSE(amendments[0].binding.expires_at);
+  }
 }
 
 TEST_F(Recovering, DoesNotTakeAnOldCopysWordThatAFilterIsGone) {

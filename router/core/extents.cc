@@ -1,0 +1,36 @@
+#include "router/core/extents.h"
+
+#include "common/base/gather.h"
+
+namespace bloomgrid::router {
+
+void Extents::read(const cluster::Binding& filter, ExtentId id, Instant deadline,
+                   Callback<Extent> done) {
+  submit(Operation::kLookup, filter, {.id = id}, deadline, std::move(done));
+}
+
+void Extents::write(const cluster::Binding& filter, Extent extent, Instant deadline,
+                    Callback<Ok> done) {
+  submit(Operation::kAdd, filter, std::move(extent), deadline,
+         or_fail<Extent>(done, [done](const Extent&) { done(Ok{}); }));
+}
+
+void Extents::submit(Operation operation, const cluster::Binding& filter, Extent extent,
+                     Instant deadline, Callback<Extent> done) {
+  try {
+    validate(extent, filter.plan);
+  } catch (const Error& error) {
+    return done(error);
+  }
+  const Digest stand_in = digest_in(extent.id.partition, filter.plan.spec.partitions);
+  const auto shared = std::make_shared<Extent>(std::move(extent));
+  dispatcher_.submit(
+      {operation, filter.name, filter.hashing, {stand_in}, deadline, nullptr, shared, filter.id},
+      [=, done = std::move(done)](const Answers& answers) {
+        if (answers.error) return done(*answers.error);
+        // A node in this process may still refer to one that it has merged.
+        done(operation == Operation::kLookup ? std::move(*shared) : Extent());
+      });
+}
+
+}  // namespace bloomgrid::router

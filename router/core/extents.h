@@ -1,0 +1,26 @@
+#pragma once
+
+#include "router/core/dispatcher.h"
+
+namespace bloomgrid::router {
+
+// Reads and writes filters' bits, an extent at a time. Extents travel as lookups and adds do, and
+// have the same guarantees. Each call fails unless the name is still bound to the same filter. Used
+// on one loop.
+class Extents {
+ public:
+  explicit Extents(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+
+  // It has the bits of every add that was acknowledged before the call.
+  void read(const cluster::Binding& filter, ExtentId id, Instant deadline, Callback<Extent> done);
+  // ORs it into a filter that is being loaded, durably on every replica.
+  void write(const cluster::Binding& filter, Extent extent, Instant deadline, Callback<Ok> done);
+
+ private:
+  void submit(Operation operation, const cluster::Binding& filter, Extent extent, Instant deadline,
+              Callback<Extent> done);
+
+  Dispatcher& dispatcher_;
+};
+
+}  // namespace bloomgrid::router
