@@ -99,6 +99,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
         close_(std::move(close)),
         stream_(std::move(stream)) {}
 
+  ~Connection() {
+    if (linger_) scheduler_.cancel(*linger_);
+  }
+
   void pump() {
     if (std::exchange(pumping_, true)) return;
     while (!closed_ && (take_input() || give_output() || end_turn())) {
@@ -119,7 +123,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
     bool chunked = false;
     bool answered = false;
     bool keep_alive = false;
-    bool lingering = false;
   };
 
   // Each of the three steps returns false if it must wait.
@@ -235,9 +238,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     if (parser.is_done() || parser.request.fault) {
       close();
-    } else if (!std::exchange(turn_->lingering, true)) {
+    } else if (!linger_) {
       turn_->keep_alive = false;
-      scheduler_.after(kLinger, guarded(&Connection::close));
+      linger_ = scheduler_.after(kLinger, guarded(&Connection::close));
     }
     return false;
   }
@@ -259,6 +262,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   boost::beast::flat_buffer input_;
   std::unique_ptr<Turn> turn_ = std::make_unique<Turn>();
   std::string output_;  // being written, unless it is empty
+  std::optional<Scheduler::TimerId> linger_;
   bool pumping_ = false;
   bool reading_ = false;
   bool closed_ = false;
