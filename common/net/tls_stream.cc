@@ -22,6 +22,25 @@ bool starts_like_tls(std::span<const char> bytes) {
 
 }  // namespace
 
+bool expect_server(ssl_st* ssl, const std::string& host) {
+  SSL_set_connect_state(ssl);
+  X509_VERIFY_PARAM* expected = SSL_get0_param(ssl);
+  X509_VERIFY_PARAM_set_hostflags(
+      expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
+  return X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) == 1 ||
+         (X509_VERIFY_PARAM_set1_host(expected, host.data(), host.size()) == 1 &&
+          SSL_set_tlsext_host_name(ssl, host.c_str()) == 1);
+}
+
+std::string explain_failure(const ssl_st* ssl) {
+  const bool garbled = ERR_GET_REASON(ERR_peek_error()) == SSL_R_WRONG_VERSION_NUMBER;
+  const std::string cause = take_tls_error();
+  if (const long verdict = SSL_get_verify_result(ssl); verdict != X509_V_OK) {
+    return std::string("its certificate is refused: ") + X509_verify_cert_error_string(verdict);
+  }
+  return garbled ? "it does not speak TLS" : cause;
+}
+
 // OpenSSL's view of the wire: it reads from unread_ and writes to queued_, and never waits.
 struct TlsStream::Pipe {
   static TlsStream& owner(BIO* bio) { return *static_cast<TlsStream*>(BIO_get_data(bio)); }
@@ -83,14 +102,7 @@ TlsStream::~TlsStream() {
 
 void TlsStream::shake_hands_with_server(const std::string& host, Callback<Ok> done) {
   shaken_ = std::move(done);
-  SSL_set_connect_state(ssl_.get());
-  X509_VERIFY_PARAM* expected = SSL_get0_param(ssl_.get());
-  X509_VERIFY_PARAM_set_hostflags(
-      expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
-  const bool named = X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) == 1 ||
-                     (X509_VERIFY_PARAM_set1_host(expected, host.data(), host.size()) == 1 &&
-                      SSL_set_tlsext_host_name(ssl_.get(), host.c_str()) == 1);
-  if (!named) failure_ = "no certificate can have that name";
+  if (!expect_server(ssl_.get(), host)) failure_ = "no certificate can have that name";
   shake_hands();
 }
 
@@ -125,12 +137,7 @@ bool TlsStream::wants_input(int status) {
   const int cause = SSL_get_error(ssl_.get(), status);
   if (cause == SSL_ERROR_WANT_READ) return !input_ended_;
   if (cause == SSL_ERROR_ZERO_RETURN) return false;
-  const bool garbled = ERR_GET_REASON(ERR_peek_error()) == SSL_R_WRONG_VERSION_NUMBER;
-  failure_ = take_tls_error();
-  if (garbled) failure_ = "it does not speak TLS";
-  if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
-    failure_ = std::string("its certificate is refused: ") + X509_verify_cert_error_string(verdict);
-  }
+  failure_ = explain_failure(ssl_.get());
   return false;
 }
 

@@ -12,6 +12,11 @@ struct ssl_st;
 
 namespace bloomgrid::net {
 
+// Makes `ssl` a client that takes only a certificate for `host`. False for an unfit name.
+[[nodiscard]] bool expect_server(ssl_st* ssl, const std::string& host);
+// After a call on `ssl` has failed for good.
+std::string explain_failure(const ssl_st* ssl);
+
 // TLS over another stream. Beside OpenSSL's one record each way, it keeps at most 64 KiB of input
 // and about as much output, and a few KiB when idle.
 class TlsStream final : public Stream, public std::enable_shared_from_this<TlsStream> {

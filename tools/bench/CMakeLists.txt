@@ -1,5 +1,5 @@
 bloomgrid_library(bench
   SOURCES benchmark.cc connections.cc coroutine_door.cc driver.cc http_door.cc kernel_bench.cc
           keys.cc latencies.cc resp_door.cc resp_scanner.cc sdk_door.cc
-  PUBLIC bloomgrid::base
-  PRIVATE bloomgrid::client bloomgrid::filter bloomgrid::json bloomgrid::net)
+  PUBLIC bloomgrid::client
+  PRIVATE bloomgrid::filter bloomgrid::json bloomgrid::net OpenSSL::SSL)

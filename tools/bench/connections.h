@@ -5,15 +5,20 @@
 
 #include <chrono>
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "common/net/tls.h"
+
+struct ssl_st;
+
 namespace bloomgrid::bench {
 
-// TCP connections to one server, for one thread. Sending never blocks, so no depth of pipeline
-// can deadlock. A failure, or silence for `timeout`, is thrown as kUnavailable.
+// TCP or TLS connections to one server, for one thread. Sending never blocks, so no depth of
+// pipeline can deadlock. A failure, or silence for `timeout`, is thrown as kUnavailable.
 class Connections {
  public:
   struct Received {
@@ -21,7 +26,8 @@ class Connections {
     std::string_view bytes;
   };
 
-  Connections(const std::string& address, std::size_t count, std::chrono::milliseconds timeout);
+  Connections(const std::string& address, const net::Credentials& credentials, std::size_t count,
+              std::chrono::milliseconds timeout);
 
   // What is appended here leaves from the next flush() on.
   std::string& outbox(std::size_t connection) { return links_[connection].outbox; }
@@ -44,12 +50,19 @@ class Connections {
 
   struct Link {
     Descriptor socket;
+    std::shared_ptr<ssl_st> ssl;  // null for plaintext
     std::string outbox;
     std::size_t sent = 0;  // of the outbox
     bool awaits_room = false;
   };
 
   [[nodiscard]] Descriptor connect(const addrinfo* candidates) const;
+  void shake_hands(Link& link, const net::Tls& tls, const std::string& host) const;
+  // Neither waits. Each returns the number of bytes moved.
+  [[nodiscard]] std::size_t write(const Link& link, std::string_view bytes) const;
+  [[nodiscard]] std::size_t read(const Link& link);
+  // Fails, unless the call that returned `status` would only have had to wait.
+  void check_tls(const Link& link, int status) const;
   void watch(int operation, std::size_t connection);
   void wait();
   [[noreturn]] void fail(std::string_view cause) const;

@@ -17,10 +17,8 @@ namespace asio = boost::asio;
 // Each connection is a coroutine that makes one call at a time, and all share one handle.
 class CoroutineDoor final : public Door {
  public:
-  CoroutineDoor(const std::vector<std::string>& servers, const Traffic& traffic)
-      : client_({.servers = servers, .timeout = traffic.timeout}),
-        keys_(traffic.key_bytes),
-        lanes_(traffic.connections) {
+  CoroutineDoor(const ClientOptions& client, const Traffic& traffic)
+      : client_(client), keys_(traffic.key_bytes), lanes_(traffic.connections) {
     for (std::size_t connection = 0; connection < lanes_.size(); ++connection) {
       asio::co_spawn(context_, work(connection), [](const std::exception_ptr& failure) {
         if (failure) std::rethrow_exception(failure);
@@ -97,9 +95,8 @@ class CoroutineDoor final : public Door {
 
 }  // namespace
 
-std::unique_ptr<Door> open_coroutine_door(const std::vector<std::string>& servers,
-                                          const Traffic& traffic) {
-  return std::make_unique<CoroutineDoor>(servers, traffic);
+std::unique_ptr<Door> open_coroutine_door(const ClientOptions& client, const Traffic& traffic) {
+  return std::make_unique<CoroutineDoor>(client, traffic);
 }
 
 }  // namespace bloomgrid::bench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bloomgrid/client_options.h>
 #include <bloomgrid/filter_spec.h>
 
 #include <chrono>
@@ -8,7 +9,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "tools/bench/request.h"
 
@@ -49,18 +49,20 @@ class Door {
   virtual Arrival receive() = 0;
 };
 
+// Each takes its token and its TLS settings from `client`.
+
 // To any server that has RedisBloom's commands, at HOST:PORT. They cannot choose a layout.
-std::unique_ptr<Door> open_resp_door(const std::string& address, const Traffic& traffic);
+std::unique_ptr<Door> open_resp_door(const std::string& address, const ClientOptions& client,
+                                     const Traffic& traffic);
 
 // To a router's HTTP port at HOST:PORT, in JSON batches.
-std::unique_ptr<Door> open_http_door(const std::string& address, const Traffic& traffic);
+std::unique_ptr<Door> open_http_door(const std::string& address, const ClientOptions& client,
+                                     const Traffic& traffic);
 
 // Through the SDK, with a client for each connection.
-std::unique_ptr<Door> open_sdk_door(const std::vector<std::string>& servers,
-                                    const Traffic& traffic);
+std::unique_ptr<Door> open_sdk_door(const ClientOptions& client, const Traffic& traffic);
 
 // Through the SDK, with one client, and a coroutine for each connection.
-std::unique_ptr<Door> open_coroutine_door(const std::vector<std::string>& servers,
-                                          const Traffic& traffic);
+std::unique_ptr<Door> open_coroutine_door(const ClientOptions& client, const Traffic& traffic);
 
 }  // namespace bloomgrid::bench

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "client/credentials.h"
 #include "common/base/units.h"
 #include "common/json/json.h"
 #include "common/net/http_message.h"
@@ -10,12 +11,6 @@
 
 namespace bloomgrid::bench {
 namespace {
-
-std::string request_text(std::string_view method, std::string_view target, std::string_view host,
-                         std::string_view body) {
-  return fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\nContent-Length: {}\r\n\r\n{}", method, target,
-                     host, body.size(), body);
-}
 
 // One connection's responses, however their bytes are cut.
 class Responses {
@@ -77,10 +72,11 @@ void append_answers(std::string_view json, std::vector<std::uint8_t>& answers) {
 
 class HttpDoor final : public Door {
  public:
-  HttpDoor(const std::string& address, const Traffic& traffic)
+  HttpDoor(const std::string& address, const net::Credentials& credentials, const Traffic& traffic)
       : address_(address),
+        credentials_(credentials),
         traffic_(traffic),
-        connections_(address, traffic.connections, traffic.timeout),
+        connections_(address, credentials, traffic.connections, traffic.timeout),
         responses_(traffic.connections),
         writer_(traffic.key_bytes),
         placeholder_('"' + std::string(traffic.key_bytes, kKeyPadding) + "\",") {}
@@ -112,6 +108,14 @@ class HttpDoor final : public Door {
   }
 
  private:
+  [[nodiscard]] std::string request_text(std::string_view method, std::string_view target,
+                                         std::string_view body) const {
+    const std::string& token = credentials_.token;
+    return fmt::format(
+        "{} {} HTTP/1.1\r\nHost: {}\r\n{}Content-Length: {}\r\n\r\n{}", method, target, address_,
+        token.empty() ? "" : "Authorization: Bearer " + token + "\r\n", body.size(), body);
+  }
+
   // A request with placeholders for its keys: each one sent is a copy with digits written in.
   void form(Request request) {
     formed_ = request;
@@ -119,14 +123,14 @@ class HttpDoor final : public Door {
     for (std::uint32_t i = 0; i < request.count; ++i) body += placeholder_;
     body.back() = ']';
     form_ = request_text("POST", path_ + (request.operation == Operation::kAdd ? "/add" : "/check"),
-                         address_, body + '}');
-    first_key_ = form_.find(kKeyPadding);
+                         body + '}');
+    first_key_ = form_.find(kKeyPadding, form_.size() - body.size());
   }
 
   // On a connection of its own, since the others may have requests in flight.
   void call(std::string_view method, std::string_view body) {
-    Connections own(address_, 1, traffic_.timeout);
-    own.outbox(0) = request_text(method, path_, address_, body);
+    Connections own(address_, credentials_, 1, traffic_.timeout);
+    own.outbox(0) = request_text(method, path_, body);
     own.flush(0);
     Responses responses;
     for (bool answered = false; !answered;) {
@@ -135,6 +139,7 @@ class HttpDoor final : public Door {
   }
 
   std::string address_;
+  net::Credentials credentials_;
   Traffic traffic_;
   Connections connections_;
   std::vector<Responses> responses_;  // by connection
@@ -149,8 +154,9 @@ class HttpDoor final : public Door {
 
 }  // namespace
 
-std::unique_ptr<Door> open_http_door(const std::string& address, const Traffic& traffic) {
-  return std::make_unique<HttpDoor>(address, traffic);
+std::unique_ptr<Door> open_http_door(const std::string& address, const ClientOptions& client,
+                                     const Traffic& traffic) {
+  return std::make_unique<HttpDoor>(address, client::credentials_of(client), traffic);
 }
 
 }  // namespace bloomgrid::bench

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "client/credentials.h"
 #include "tools/bench/connections.h"
 #include "tools/bench/door.h"
 #include "tools/bench/resp_scanner.h"
@@ -44,12 +45,17 @@ class CommandForm {
 
 class RespDoor final : public Door {
  public:
-  RespDoor(const std::string& address, const Traffic& traffic)
-      : connections_(address, traffic.connections, traffic.timeout),
+  RespDoor(const std::string& address, const net::Credentials& credentials, const Traffic& traffic)
+      : connections_(address, credentials, traffic.connections, traffic.timeout),
         scanners_(traffic.connections),
         writer_(traffic.key_bytes),
         add_("BF.ADD", "BF.MADD", traffic.key_bytes),
-        lookup_("BF.EXISTS", "BF.MEXISTS", traffic.key_bytes) {}
+        lookup_("BF.EXISTS", "BF.MEXISTS", traffic.key_bytes) {
+    if (credentials.token.empty()) return;
+    for (std::size_t connection = 0; connection < scanners_.size(); ++connection) {
+      call({"AUTH", credentials.token}, connection);
+    }
+  }
 
   void create(const std::string& name, const FilterSpec& spec) override {
     name_ = name;
@@ -85,8 +91,8 @@ class RespDoor final : public Door {
   }
 
   // Waits for the reply. Nothing else may be in flight.
-  void call(std::initializer_list<std::string_view> words) {
-    post(0, words);
+  void call(std::initializer_list<std::string_view> words, std::size_t connection = 0) {
+    post(connection, words);
     while (receive().answers.empty()) {
     }
   }
@@ -119,8 +125,9 @@ class RespDoor final : public Door {
 
 }  // namespace
 
-std::unique_ptr<Door> open_resp_door(const std::string& address, const Traffic& traffic) {
-  return std::make_unique<RespDoor>(address, traffic);
+std::unique_ptr<Door> open_resp_door(const std::string& address, const ClientOptions& client,
+                                     const Traffic& traffic) {
+  return std::make_unique<RespDoor>(address, client::credentials_of(client), traffic);
 }
 
 }  // namespace bloomgrid::bench

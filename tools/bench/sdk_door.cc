@@ -10,10 +10,9 @@ namespace {
 
 class SdkDoor final : public Door {
  public:
-  SdkDoor(const std::vector<std::string>& servers, const Traffic& traffic)
-      : keys_(traffic.key_bytes) {
+  SdkDoor(const ClientOptions& client, const Traffic& traffic) : keys_(traffic.key_bytes) {
     for (std::uint32_t i = 0; i < traffic.connections; ++i) {
-      clients_.emplace_back(ClientOptions{.servers = servers, .timeout = traffic.timeout});
+      clients_.emplace_back(client);
     }
   }
 
@@ -63,9 +62,8 @@ class SdkDoor final : public Door {
 
 }  // namespace
 
-std::unique_ptr<Door> open_sdk_door(const std::vector<std::string>& servers,
-                                    const Traffic& traffic) {
-  return std::make_unique<SdkDoor>(servers, traffic);
+std::unique_ptr<Door> open_sdk_door(const ClientOptions& client, const Traffic& traffic) {
+  return std::make_unique<SdkDoor>(client, traffic);
 }
 
 }  // namespace bloomgrid::bench

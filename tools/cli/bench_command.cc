@@ -125,10 +125,10 @@ void bench_server(BenchOptions options) {
   const ClientOptions& connection = options.client.connection;
   bench::Traffic& traffic = options.benchmark.traffic;
   traffic.timeout = connection.timeout;
-  const auto door = options.resp         ? bench::open_resp_door(*options.resp, traffic)
-                    : options.http       ? bench::open_http_door(*options.http, traffic)
-                    : options.coroutines ? bench::open_coroutine_door(connection.servers, traffic)
-                                         : bench::open_sdk_door(connection.servers, traffic);
+  const auto door = options.resp         ? bench::open_resp_door(*options.resp, connection, traffic)
+                    : options.http       ? bench::open_http_door(*options.http, connection, traffic)
+                    : options.coroutines ? bench::open_coroutine_door(connection, traffic)
+                                         : bench::open_sdk_door(connection, traffic);
   catch_interrupts();
   const bench::Report report = bench::run(options.benchmark, *door, interrupted);
   options.client.json ? print_json(options, report) : print_text(options, report);
