@@ -73,6 +73,55 @@ paths:
       x-role: admin
       responses: *changed
 
+  /v1/filters/{name}/rename:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: renameFilter
+      summary: Give a filter another name, whose readers see the old filter or this one
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              oneOf: [required: [to], required: [to_hex]]
+              properties:
+                to: {type: string}
+                to_hex: {$ref: "#/components/schemas/Hex"}
+                replace: {type: boolean, default: false, description: Drop a filter of that name}
+            example: {to: phones}
+      responses:
+        "204": {description: Done}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Exists"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/filters/{name}/expiry:
+    parameters: [$ref: "#/components/parameters/name"]
+    put:
+      operationId: expireFilter
+      summary: Have a filter dropped after a time
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [expires_in_millis]
+              properties:
+                expires_in_millis: {type: integer, minimum: 1, description: At most a century}
+            example: {expires_in_millis: 86400000}
+      responses: *changed
+    delete:
+      operationId: persistFilter
+      summary: Keep a filter for ever
+      x-role: admin
+      responses: *changed
+
   /v1/filters/{name}/keys/{key}:
     parameters:
       - $ref: "#/components/parameters/name"

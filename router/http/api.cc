@@ -69,6 +69,12 @@ class Fields {
     return std::string(object_.at(field).get_string());
   }
 
+  [[nodiscard]] bool is_set(std::string_view field) const {
+    if (!has(field)) return false;
+    if (!object_.at(field).is_bool()) refuse(fmt::format("{} must be true or false", field));
+    return object_.at(field).get_bool();
+  }
+
  private:
   boost::json::object object_;
 };
@@ -138,6 +144,33 @@ void retire(const Call& call, const std::string& /*body*/, const Respond& respon
   });
 }
 
+void rename_filter(const Call& call, const std::string& body, const Respond& respond) {
+  const Fields fields(body, {"to", "to_hex", "replace"});
+  if (fields.has("to") == fields.has("to_hex")) refuse("give one of to and to_hex");
+  const std::string to = fields.has("to") ? fields.text("to") : from_hex(fields.text("to_hex"));
+  const bool replace = fields.is_set("replace");
+  change_filter(call, respond, [=](FilterId id, Callback<Ok> done) {
+    call.router.names.rename({call.name, id, to, replace}, call.deadline(), std::move(done));
+  });
+}
+
+void set_lifetime(const Call& call, cluster::Lifetime lifetime, const Respond& respond) {
+  change_filter(call, respond, [=](FilterId id, Callback<Ok> done) {
+    call.router.names.expire(call.name, id, lifetime, call.deadline(), std::move(done));
+  });
+}
+
+void expire(const Call& call, const std::string& body, const Respond& respond) {
+  std::int64_t millis = 0;
+  Fields(body, {"expires_in_millis"}).number("expires_in_millis", millis);
+  if (millis <= 0) refuse("expires_in_millis must be given, and be at least 1");
+  set_lifetime(call, std::chrono::milliseconds(millis), respond);
+}
+
+void persist(const Call& call, const std::string& /*body*/, const Respond& respond) {
+  set_lifetime(call, std::nullopt, respond);
+}
+
 void cluster_status(const Call& call, const std::string& /*body*/, const Respond& respond) {
   call.router.members.status(call.router.directory.map(),
                              or_fail<ClusterStatus>(respond, [=](const ClusterStatus& status) {
@@ -185,6 +218,9 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PUT", "/filters/*", Role::kWrite, whole<create, kSmallBodyBytes>},
     {"DELETE", "/filters/*", Role::kAdmin, whole<retire<&Names::drop>>},
     {"POST", "/filters/*/clear", Role::kAdmin, whole<retire<&Names::clear>>},
+    {"POST", "/filters/*/rename", Role::kAdmin, whole<rename_filter, kSmallBodyBytes>},
+    {"PUT", "/filters/*/expiry", Role::kAdmin, whole<expire, kSmallBodyBytes>},
+    {"DELETE", "/filters/*/expiry", Role::kAdmin, whole<persist>},
     {"GET", "/filters/*/keys/*", Role::kRead, whole<one_key<kLookup>>},
     {"PUT", "/filters/*/keys/*", Role::kWrite, whole<one_key<kAdd>>},
     {"POST", "/filters/*/check", Role::kRead, whole<batch<kLookup>, limits::kRequestBytes>},

@@ -22,6 +22,27 @@ class Filters(Served):
         self.expect(204, "POST", "/v1/filters/f/clear")
         self.assertEqual(self.answers("check", ["a"]), ["no"])
 
+    def test_a_rename_replaces_a_filter_only_on_request(self):
+        self.create(b"\xff", seed="1")
+        self.answers("add", ["a"])
+        rename = ("POST", "/v1/filters/f/rename")
+        for body in [{}, {"to": 1}, {"to": "g", "to_hex": "67"}, {"to": "g", "replace": "false"}]:
+            self.expect(400, *rename, body)
+        self.expect(409, *rename, {"to_hex": "ff"})
+        self.expect(204, *rename, {"to_hex": "ff", "replace": True})
+        self.assertEqual(self.answers("check", ["a"], b"\xff"), ["maybe"])
+        self.expect(404, "GET", "/v1/filters/f")
+
+    def test_an_expiry_can_be_set_and_taken_away(self):
+        expiry = "/v1/filters/f/expiry"
+        for body in [{}] + [{"expires_in_millis": it} for it in [0, -1, 2**63 - 1, None]]:
+            self.expect(400, "PUT", expiry, body)
+        self.expect(204, "PUT", expiry, {"expires_in_millis": 10**9})
+        left = self.call("GET", "/v1/filters/f").json["expires_in_millis"]
+        self.assertAlmostEqual(left, 10**9, delta=10**6)
+        self.expect(204, "DELETE", expiry)
+        self.assertNotIn("expires_in_millis", self.call("GET", "/v1/filters/f").json)
+
     def test_every_parameter_is_kept(self):
         fields = {"layout": "fast", "expansion": 4, "partitions": 3, "hash": "siphash"}
         fields |= {"seed": str(2**64 - 1), "error_rate": 0.002}

@@ -1,9 +1,12 @@
 """HTTP itself."""
 
 import re
+import socket
+import subprocess
+import time
 import unittest
 
-from served import Served
+from served import PATIENCE, PROGRAM, Served
 
 ADD = b"POST /v1/filters/f/add HTTP/1.1\r\n"
 CHUNKED = b"Transfer-Encoding: chunked\r\n\r\n"
@@ -68,6 +71,29 @@ class Protocol(Served):
             reply = self.reply_on(peer)
             self.assertEqual((reply.status, reply.json["error"]["code"]), (status, "invalid"))
             self.assertEqual(reply.headers["Connection"], "close")
+
+    def reserve_port(self):
+        """Nothing listens on it, and only a server that asks for it by number can."""
+        holder = self.enterContext(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
+
+    def test_a_process_that_waits_for_etcd_is_alive_but_not_ready(self):
+        etcd = f"--etcd=http://127.0.0.1:{self.reserve_port()}"
+        for role in [["node", f"--data={self.folder}/node"], ["router", "--resp-port=0"]]:
+            self.connection.close()
+            self.connection.port = self.port = self.reserve_port()
+            command = [PROGRAM, *role, etcd, "--rpc-port=0", f"--http-port={self.port}"]
+            process = self.enterContext(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            self.addCleanup(process.kill)
+            deadline = time.monotonic() + PATIENCE
+            while self.curl("/healthz").stdout != b"alive\n":
+                self.assertLess(time.monotonic(), deadline)
+                time.sleep(0.02)
+            self.expect(200, "GET", "/metrics")
+            self.expect(503, "GET", "/readyz")
+            self.assertIn("Retry-After", self.expect(503, "GET", "/v1/filters").headers)
 
 
 if __name__ == "__main__":
