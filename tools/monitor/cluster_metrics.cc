@@ -2,12 +2,10 @@
 
 #include <set>
 
+#include "common/json/json.h"
+
 namespace bloomgrid::tools {
 namespace {
-
-// In the order of Health, and of NodeState.
-constexpr std::array kHealthNames = {"healthy", "degraded", "unavailable", "unknown"};
-constexpr std::array kStateNames = {"up", "catching_up", "failing", "down", "spare"};
 
 std::size_t count_under_replicated(const ClusterStatus& status, const cluster::SlotMap& map) {
   std::set<NodeId> working;
@@ -26,18 +24,20 @@ std::size_t count_under_replicated(const ClusterStatus& status, const cluster::S
 
 Exposition cluster_metrics(const ClusterStatus* status, const cluster::SlotMap* map) {
   Exposition out;
-  const std::size_t health =
-      status == nullptr ? kHealthNames.size() - 1 : static_cast<std::size_t>(status->health);
-  for (std::size_t index = 0; index < kHealthNames.size(); ++index) {
-    out.add("bloomgrid_cluster_health", "1 for this router's verdict.", index == health,
-            {{"state", kHealthNames[index]}});
+  const auto add_health = [&](const std::string& name, bool holds) {
+    out.add("bloomgrid_cluster_health", "1 for this router's verdict.", holds, {{"state", name}});
+  };
+  for (const Health health : {Health::kHealthy, Health::kDegraded, Health::kUnavailable}) {
+    add_health(name_of(health), status != nullptr && status->health == health);
   }
+  add_health("unknown", status == nullptr);
   if (status == nullptr) return out;
 
-  for (std::size_t index = 0; index < kStateNames.size(); ++index) {
+  for (const NodeState state : {NodeState::kUp, NodeState::kCatchingUp, NodeState::kFailing,
+                                NodeState::kDown, NodeState::kSpare}) {
     out.add("bloomgrid_cluster_nodes", "Nodes in each state.",
-            std::ranges::count(status->nodes, static_cast<NodeState>(index), &NodeStatus::state),
-            {{"state", kStateNames[index]}});
+            std::ranges::count(status->nodes, state, &NodeStatus::state),
+            {{"state", name_of(state)}});
   }
   out.add("bloomgrid_cluster_epoch", "Version of the slot map.", status->epoch);
   out.add("bloomgrid_cluster_replicas", "Copies wanted of each slot.", status->replicas);

@@ -34,7 +34,9 @@ function judge(filter) {
 /** @param {Filter} filter */
 function rateCell(filter) {
   const rate = measured.get(idOf(filter))?.estimated_error_rate;
-  const figure = rate === undefined ? "–" : errorRate(rate);
+  const negligible = filter.error_rate / 1000;
+  let figure = rate === undefined ? "–" : errorRate(rate);
+  if (rate && rate < negligible) figure = `under ${errorRate(negligible)}`;
   if (filter.error_rate === 0) return [figure, note("no target")];
   const share = (rate ?? 0) / filter.error_rate;
   return [gauge(figure, `target ${errorRate(filter.error_rate)}`, share, share > 1 ? "bad" : "neutral")];

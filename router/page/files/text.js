@@ -6,7 +6,7 @@ const formatter = (options) => new Intl.NumberFormat("en", options).format;
 export const whole = formatter({ maximumFractionDigits: 0 });
 export const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
 export const percent = formatter({ style: "percent", maximumFractionDigits: 0 });
-const precisePercent = formatter({ style: "percent", maximumSignificantDigits: 2 });
+export const precisePercent = formatter({ style: "percent", maximumSignificantDigits: 2 });
 
 /** @param {number} rate */
 export const errorRate = (rate) => (rate > 0 && rate < 1e-6 ? rate.toExponential(1) : precisePercent(rate));

@@ -1,6 +1,6 @@
 // Rates and their chart, from the differences between readings of the router's counters.
 import { getMetrics } from "./api.js";
-import { compact, percent } from "./text.js";
+import { compact, precisePercent, whole } from "./text.js";
 import { byId, show } from "./view.js";
 
 const CHART_MILLIS = 120_000;
@@ -15,9 +15,11 @@ let history = [];
 function drawChart(now) {
   history = history.filter((point) => now - point.at <= CHART_MILLIS);
   const peak = Math.max(0, ...history.flatMap((point) => [point.lookup, point.add]));
-  show("chart-top", peak > 0 ? `${compact(peak)} keys/s` : "No keys have passed");
+  const span = now - history[0].at;
+  const period = span > 0 ? ` in the last ${whole(span / 1000)} s` : "";
+  show("chart-top", (peak > 0 ? `Peak of ${compact(peak)} keys/s` : "No keys") + period);
   for (const operation of OPERATIONS) {
-    const points = history.map((it) => `${1 - (now - it.at) / CHART_MILLIS},${1 - it[operation] / (peak || 1)}`);
+    const points = history.map((it) => `${1 - (now - it.at) / (span || 1)},${1 - it[operation] / (peak || 1)}`);
     byId(`${operation}-line`).setAttribute("points", points.join(" "));
   }
 }
@@ -48,7 +50,7 @@ export async function refreshThroughput() {
   const batches = ofBoth("batch_seconds_count");
   show("lookup-rate", compact(lookup));
   show("add-rate", compact(add));
-  show("hit-ratio", answered > 0 ? percent(perSecond("hits_total", "lookup") / answered) : "–");
+  show("hit-ratio", answered > 0 ? precisePercent(perSecond("hits_total", "lookup") / answered) : "–");
   show("batch-time", batches > 0 ? `${compact((1000 * ofBoth("batch_seconds_sum")) / batches)} ms` : "–");
   show("failure-rate", compact(ofBoth("failed_keys_total")));
   history.push({ at: now.at, lookup, add });
