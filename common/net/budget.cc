@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <map>
@@ -17,6 +18,13 @@ std::uint64_t descriptors_for_a_port() {
 }
 
 }  // namespace
+
+// Left to itself, glibc keeps freed buffers of up to 32 MiB, and ending a hoarder gives little
+// back.
+Budget::Budget(const BudgetOptions& options) : options_(options) {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
 
 Ledger::Ledger(Scheduler& scheduler, std::shared_ptr<Port> port)
     : scheduler_(scheduler),

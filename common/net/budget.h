@@ -26,7 +26,7 @@ struct BudgetOptions {
 // What all of a process's accepted connections may take together. Thread-safe.
 class Budget {
  public:
-  explicit Budget(const BudgetOptions& options = {}) : options_(options) {}
+  explicit Budget(const BudgetOptions& options = {});
 
   [[nodiscard]] std::uint64_t connections() const { return connections_; }
   // It may be a second old.

@@ -1,6 +1,8 @@
 #include "common/net/rpc_server.h"
 
 #include <capnp/rpc-twoparty.h>
+#include <capnp/rpc.capnp.h>
+#include <capnp/serialize.h>
 
 #include "common/net/connection_set.h"
 #include "common/net/kj_stream.h"
@@ -35,9 +37,18 @@ class Connection {
 std::unique_ptr<Server> serve_rpc(Scheduler& scheduler, capnp::Capability::Client bootstrap) {
   const auto shared = std::make_shared<capnp::Capability::Client>(kj::mv(bootstrap));
   return std::make_unique<ConnectionSet>(
-      scheduler, [&scheduler, shared](std::shared_ptr<Stream> stream, const auto& close) {
+      scheduler,
+      [&scheduler, shared](std::shared_ptr<Stream> stream, const auto& close) {
         return std::make_shared<Connection>(scheduler, std::move(stream), *shared, close);
-      });
+      },
+      [](const Error& why) { return rpc_abort(why.what()); });
+}
+
+std::string rpc_abort(const char* reason) {
+  capnp::MallocMessageBuilder message;
+  message.initRoot<capnp::rpc::Message>().initAbort().setReason(reason);
+  const kj::Array<capnp::word> words = capnp::messageToFlatArray(message);
+  return {words.asChars().begin(), words.asChars().size()};
 }
 
 }  // namespace bloomgrid::net

@@ -12,6 +12,9 @@ namespace bloomgrid::net {
 // Offers one Cap'n Proto capability to every connection.
 std::unique_ptr<Server> serve_rpc(Scheduler& scheduler, capnp::Capability::Client bootstrap);
 
+// The bytes of a message that ends a connection, and tells the peer why.
+std::string rpc_abort(const char* reason);
+
 // Lets a callback resolve a promise. The callback holds no KJ object, so it may be destroyed on
 // any thread, and may outlive the promise.
 template <typename T>
