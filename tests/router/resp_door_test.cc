@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "tests/support/socket.h"
 #include "tests/support/test_server.h"
 
@@ -219,6 +221,48 @@ TEST_F(RespDoor, RunsNothingFromTheBodyOfAnHttpRequest) {
   browser.finish_sending();
   EXPECT_EQ(browser.read(), "");
   EXPECT_EQ(redis.ask({"EXISTS", "f"}), ":1\r\n");
+}
+
+class RespLogin : public testing::Test {
+ protected:
+  static std::string token(const std::string& role) { return "a-long-token-for-" + role; }
+
+  [[nodiscard]] std::string flag(const std::string& role) const {
+    std::ofstream(scratch.path() / role) << token(role);
+    return "--" + role + "-token-file=" + (scratch.path() / role).string();
+  }
+
+  ScratchDir scratch;
+  TestServer server{{flag("read"), flag("write"), flag("admin")}};
+  Socket redis{server.resp_port()};
+};
+
+TEST_F(RespLogin, NothingRunsUntilATokenIsShown) {
+  const std::string wrong = "-WRONGPASS invalid username-password pair or user is disabled.\r\n";
+  EXPECT_EQ(redis.ask({"AUTH", "guess"}), wrong);
+  EXPECT_EQ(redis.ask({"HELLO", "3", "AUTH", "default", "guess"}), wrong);
+  EXPECT_TRUE(redis.ask({"HELLO", "3"}).starts_with("-NOAUTH HELLO must be called"));
+  EXPECT_EQ(redis.ask({"HELLO", "3", "AUTH", token("admin")}),
+            "-ERR Syntax error in HELLO option\r\n");
+  EXPECT_EQ(redis.ask({"BF.EXISTS", "f", "a"}), "-NOAUTH Authentication required.\r\n");
+  redis.send(resp_command({"AUTH", "anyone", token("write")}) +
+             resp_command({"BF.ADD", "f", std::string(100'000, 'k')}));
+  EXPECT_EQ(redis.read(9), "+OK\r\n:1\r\n");
+  EXPECT_TRUE(redis.ask({"HELLO", "3", "AUTH", "default", token("admin"), "SETNAME", "me"})
+                  .starts_with("%7"));
+  EXPECT_EQ(redis.ask({"DEL", "f"}), ":1\r\n");
+}
+
+TEST_F(RespLogin, RolesHoldInPipelinesAndTransactions) {
+  const std::string refusal =
+      "-NOPERM User default has no permissions to run the 'bf.add' command\r\n";
+  redis.send("AUTH " + token("write") + "\r\nBF.ADD f a\r\nMULTI\r\nAUTH " + token("read") +
+             "\r\nBF.ADD f b\r\nEXEC\r\nBF.EXISTS f a\r\nBF.ADD f b\r\n"
+             "MULTI\r\nBF.ADD f b\r\nEXEC\r\nBF.EXISTS f b\r\nQUIT\r\n");
+  EXPECT_EQ(redis.read(),
+            "+OK\r\n:1\r\n+OK\r\n+QUEUED\r\n+QUEUED\r\n*2\r\n+OK\r\n" + refusal + ":1\r\n" +
+                refusal + "+OK\r\n" + refusal +
+                "-EXECABORT Transaction discarded because of previous errors.\r\n:0\r\n+OK\r\n");
 }
 
 }  // namespace
