@@ -47,7 +47,10 @@ HTTP = {
         'PUT /v1/filters/g {"capacity": 100, "error_rate": 0.01}', "PUT /v1/filters/f/keys/new",
         f"POST /v1/filters/f/add {BATCH}", "POST /v1/filters/f/add-lines new",
     ],
-    "admin": ["DELETE /v1/filters/f", "POST /v1/filters/f/clear"],
+    "admin": [
+        "DELETE /v1/filters/f", "POST /v1/filters/f/clear", 'POST /v1/filters/f/rename {"to": "g"}',
+        'PUT /v1/filters/f/expiry {"expires_in_millis": 3600000}', "DELETE /v1/filters/f/expiry",
+    ],
 }
 HTTP_OPEN = ["GET /", "GET /healthz", "GET /readyz"]
 

@@ -61,7 +61,7 @@ class Startup(Lab):
     def test_a_token_is_the_same_however_its_file_was_saved(self):
         saved = f"\ufeff{TOKEN}\r\n\r\n#{TOKEN}-retired\r\n {TOKEN}-next ".encode()
         server = self.serve(f"--read-token-file={self.file(saved)}")
-        for text in TOKEN, f"{TOKEN}\n", f"\ufeff{TOKEN}\r\n", f"{TOKEN}-next\nsecond":
+        for text in TOKEN, f"{TOKEN}\n", f"\ufeff{TOKEN}\r\n", f"{TOKEN}-next\n{TOKEN}-unknown":
             self.assert_succeeds(bloomgrid("list", server.flag(), env={"BLOOMGRID_TOKEN": text}))
             self.assert_succeeds(
                 bloomgrid("list", server.flag(), f"--token-file={self.file(text.encode())}"))
