@@ -54,9 +54,9 @@ std::vector<Digest> digest_all_lines(Sender sender, bool raw) {
     all.insert(all.end(), digests.begin(), digests.end());
   };
   const bool accepted = accepts([&] {
-    for (std::string piece(sender.bytes.size() + 1, 0);
-         const std::size_t size = sender.fill(piece);) {
-      buffer.append({piece.data(), size});
+    for (std::size_t at = 0; at < sender.bytes.size();
+         at += std::min(sender.piece, sender.bytes.size())) {
+      buffer.append(sender.bytes.substr(at, sender.piece));
       take_block();
     }
     buffer.finish();
