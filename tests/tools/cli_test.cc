@@ -160,6 +160,23 @@ TEST_F(Cli, KeysFromFilesAreTheKeysThatOthersType) {
   EXPECT_THAT(cli({"add", "f"}, "c \n").err, HasSubstr("kept as part of 1 key, such as \"c \""));
 }
 
+TEST_F(Cli, RenameReplacesOnlyIfTold) {
+  output_of(cli({"create", "g", "--capacity=1k", "--error-rate=1e-9"}));
+  output_of(cli({"add", "g", "ant"}));
+  expect_error(cli({"rename", "g", "f"}), "--replace");
+  expect_error(cli({"rename", "h", "f"}), "no filter named \"h\"");
+  EXPECT_EQ(output_of(cli({"rename", "g", "f", "--replace"})), "renamed \"g\" to \"f\"\n");
+  EXPECT_EQ(output_of(cli({"check", "f", "ant"})), "ant\tmaybe\n");
+}
+
+TEST_F(Cli, ExpireIsSetAndUndone) {
+  EXPECT_EQ(output_of(cli({"expire", "f", "36h"})), "\"f\" expires in 1d 12h\n");
+  EXPECT_THAT(output_of(cli({"info", "f"})), testing::ContainsRegex("expires in +1d 1"));
+  output_of(cli({"expire", "f", "never"}));
+  EXPECT_THAT(output_of(cli({"info", "f"})), testing::Not(HasSubstr("expires")));
+  expect_error(cli({"expire", "f", "soon"}), "soon");
+}
+
 TEST_F(Cli, CheckAnswersALongStreamInOrder) {
   const auto added = json_of(cli({"add", "f", "--json"}, numbers(0, 400'000)));
   EXPECT_EQ(added.at("keys"), 400'000);

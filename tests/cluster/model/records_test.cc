@@ -43,8 +43,8 @@ TEST(Records, ABindingKeepsItsStoredForm) {
       {{FilterId{1027}, 1}},      2,           5,    "c",         WallTime(std::chrono::seconds(6)),
       Loading{true, 7, {1, 2, 3}}};
   EXPECT_EQ(hex(encode(binding)),
-            "01101650020401030101110d1a410c0251300201113942056162110405111403010ac0d03f100201010000"
-            "0101010a05010200000104110102030304");
+            "0110205004060103110302010503701711151a411402513c020111458211490a11480305616211040611"
+            "1803010ac0d03f1002010100010101010a05010200000104110102030304010101630101010731031002");
   EXPECT_EQ(encode(decode_binding(encode(binding))), encode(binding));
 }
 
