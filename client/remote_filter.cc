@@ -1,5 +1,3 @@
-#include <random>
-
 #include "client/blocking_call.h"
 #include "client/handle.h"
 #include "schema/router_convert.h"
@@ -81,8 +79,7 @@ bool matches(const FilterInfo& found, FilterSpec spec, const HashSpec& hash) {
 }  // namespace
 
 void Handle::create(const FilterSpec& spec, const HashSpec& hash) const {
-  std::random_device entropy;
-  const std::uint64_t id = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
+  const std::uint64_t id = new_request_id();
   const auto fill = [&](Router& router) {
     auto request = named(router.createRequest(), *this);
     request.setId(id);

@@ -94,4 +94,5 @@ struct Roles {
 
   map @0 :SlotMap;
   distrusted @1 :Data;  # Slot set: it was found to be an old copy, and has not merged these since.
+  windowLagMillis @2 :Int64;  # How far the time by which it ages windows is behind its time of day.
 }

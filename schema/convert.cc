@@ -57,15 +57,25 @@ bloomgrid::FilterPlan read(FilterPlan::Reader in) {
   return {.spec = read(in.getSpec()), .first_layer = read(in.getFirstLayer())};
 }
 
+void write(Generation::Builder out, const bloomgrid::Generation& generation) {
+  out.setOf(raw(generation.of));
+  out.setNumber(generation.number);
+}
+
+bloomgrid::Generation read(Generation::Reader in) { return {FilterId{in.getOf()}, in.getNumber()}; }
+
 void write(Extent::Builder out, const bloomgrid::Extent& extent) {
   out.setId(extent.id.packed());
   out.setNext(extent.next.packed());
+  out.setGeneration(extent.id.generation);
+  out.setNextGeneration(extent.next.generation);
   out.setLayerCount(extent.layer_count);
   out.setBytes(pack(extent.bytes));
 }
 
 bloomgrid::Extent read(Extent::Reader in) {
-  return {ExtentId::unpack(in.getId()), ExtentId::unpack(in.getNext()), in.getLayerCount(),
+  return {ExtentId::unpack(in.getId(), in.getGeneration()),
+          ExtentId::unpack(in.getNext(), in.getNextGeneration()), in.getLayerCount(),
           to_string(in.getBytes())};
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/filter/extent.h"
+#include "common/filter/window.h"
 #include "schema/types.capnp.h"
 
 // Between our types and those of types.capnp. read() checks nothing that the type cannot say.
@@ -26,6 +27,9 @@ bloomgrid::LayerShape read(LayerShape::Reader in);
 
 void write(FilterPlan::Builder out, const bloomgrid::FilterPlan& plan);
 bloomgrid::FilterPlan read(FilterPlan::Reader in);
+
+void write(Generation::Builder out, const bloomgrid::Generation& generation);
+bloomgrid::Generation read(Generation::Reader in);
 
 void write(Extent::Builder out, const bloomgrid::Extent& extent);
 bloomgrid::Extent read(Extent::Reader in);

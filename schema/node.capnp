@@ -97,6 +97,7 @@ struct Reply {
       #   6 not now: no role, or the node must wait; nothing was applied
       #   7 in doubt: applied, but not acknowledged
       #   8 full    9 no memory for the next layer    10 too few replicas in sync
+      #   11 the nodes' clocks differ by more than the filter's window allows
     }
 
     replicated :group {
@@ -110,6 +111,7 @@ struct Reply {
       epoch @7 :UInt64;
       slots @8 :Data;
       newerMap @9 :Cluster.SlotMap;  # If the asker is behind.
+      windowTimeMillis @20 :Int64;   # By which the giver ages filters with a window.
     }
 
     report @10 :Report;
@@ -139,6 +141,8 @@ struct KeyRun {
   extent @4 :Types.Extent;
   # If set, the run is the call's only one, and has one digest, which stands for this extent's
   # partition. A lookup reads the extent with that id; an add ORs this one in.
+
+  generation @5 :UInt64;  # When replicated, of a filter with a window: the one that took the keys.
 }
 
 struct Report {
@@ -190,6 +194,7 @@ struct SurveyedFilter {
   plan @1 :Types.FilterPlan;
   partitions @2 :Data;  # Packed pairs of UInt32: a partition, and its number of layers.
   label @3 :Data;
+  generation @4 :Types.Generation;
 }
 
 struct PageProbe {

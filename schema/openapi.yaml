@@ -98,6 +98,57 @@ paths:
         "409": {$ref: "#/components/responses/Exists"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/filters/{name}/merge:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: mergeFilters
+      summary: Make this filter the union of like filters, or a copy of one
+      x-role: write
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              oneOf: [required: [sources], required: [sources_hex]]
+              properties:
+                sources: {type: array, minItems: 1, maxItems: 64, items: {type: string}}
+                sources_hex: {type: array, items: {$ref: "#/components/schemas/Hex"}}
+                replace:
+                  type: boolean
+                  default: false
+                  description: Drop a filter that has the name. It takes the admin role.
+            example: {sources: [f]}
+      responses:
+        "204": {description: Done}
+        "409": {$ref: "#/components/responses/Exists"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/filters/{name}/overlap/{other}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - {name: other, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: estimateOverlap
+      summary: Estimate how many keys two like filters share
+      x-role: read
+      responses:
+        "200":
+          description: Distinct keys, by the bits
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [first, second, shared]
+                properties:
+                  first: {type: integer}
+                  second: {type: integer}
+                  shared: {type: integer}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/filters/{name}/expiry:
     parameters: [$ref: "#/components/parameters/name"]
     put:
@@ -389,6 +440,7 @@ components:
         partitions: {type: integer, minimum: 0, maximum: 1024, description: 0 chooses by size}
         bits: {type: integer, minimum: 1, description: Of a fixed filter that promises no rate}
         hashes: {type: integer, minimum: 1}
+        window_millis: {type: integer, minimum: 1000, description: Keys are forgotten after it}
         hash: {$ref: "#/components/schemas/Hash"}
         hash_name: {type: string, description: "Of a custom function, which only the SDK can use"}
         seed: {$ref: "#/components/schemas/Seed"}
@@ -418,6 +470,7 @@ components:
         current_capacity: {type: integer, description: With the layers that it has grown}
         inserted: {type: integer, description: Adds that were new}
         expires_in_millis: *count
+        window_millis: *count
         estimated_count: *count
         fill_ratio: {type: number, description: The share of bits that are set}
         estimated_error_rate: {type: number}

@@ -1,6 +1,6 @@
 @0xdf1364b78f558fcc;
 # The protocol that clients speak to a router: two-party Cap'n Proto RPC over TCP, with Router as
-# the bootstrap capability.
+# the capability that the Login of login.capnp hands out.
 #
 # A name is any bytes, at most 1,024. Every call but ping has a timeout, within which the router
 # rides out failovers by itself. Where a result has `error` set, its other fields mean nothing
@@ -42,6 +42,25 @@ interface Router {
   expire @17 (timeoutMillis :UInt32, name :Data, id :UInt64, afterMillis :Int64) -> Outcome;
   # These fail unless the name is bound to `id`, as a fresh open found it. A negative time is never.
 
+  merge @18 (timeoutMillis :UInt32, request :UInt64, sources :List(Data), to :Destination) -> Outcome;
+  overlap @19 (timeoutMillis :UInt32, first :Data, second :Data)
+      -> (error :Types.Error, first :Float64, second :Float64, shared :Float64);
+  # These take as long as the filters' size needs. `request` is random, as the `id` of a create is.
+
+  catalog @20 (timeoutMillis :UInt32) -> (error :Types.Error, filters :List(Entry));
+  readExtent @21 (timeoutMillis :UInt32, name :Data, id :UInt64, extent :Types.Extent)
+      -> (error :Types.Error, extent :Types.Extent);
+  # Give the id of the first extent, then each one's `next`. Together they hold every add that was
+  # answered before the first call. Fails once the name is not bound to `id`.
+
+  stage @22 (timeoutMillis :UInt32, request :UInt64, plan :Types.FilterPlan, hashing :Types.Hashing,
+             to :Destination) -> (error :Types.Error, name :Data, id :UInt64);
+  writeExtent @23 (timeoutMillis :UInt32, name :Data, extent :Types.Extent) -> Outcome;
+  publish @24 (timeoutMillis :UInt32, name :Data, id :UInt64, to :Destination) -> Outcome;
+  discard @25 (timeoutMillis :UInt32, name :Data) -> Outcome;
+  # A staged filter has a hidden name, takes extents, and answers nothing until it is published. It
+  # is dropped after 25 to 30 s with no writeExtent; one without an extent keeps it too.
+
   initCluster @9 (timeoutMillis :UInt32, replicas :UInt32, replaceAfterSeconds :UInt64) -> Outcome;
   clusterStatus @10 (timeoutMillis :UInt32) -> (error :Types.Error, status :ClusterStatus);
 
@@ -67,6 +86,20 @@ struct Outcome {
 struct FilterRef {
   id @0 :UInt64;
   hashing @1 :Types.Hashing;
+  plan @2 :Types.FilterPlan;
+}
+
+struct Entry {
+  name @0 :Data;
+  id @1 :UInt64;
+  loading @2 :Bool;
+  expiresInMillis @3 :Int64 = -1;  # Negative for never.
+}
+
+struct Destination {
+  name @0 :Data;
+  replace @1 :Bool;  # A filter that has the name; else the call fails with `exists`.
+  expiresInMillis @2 :Int64 = -1;
 }
 
 struct HashSpec {

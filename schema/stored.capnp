@@ -18,6 +18,7 @@ struct LogRecord {
       partitions @2 :Data;  # Packed UInt32.
       label @7 :Data;       # The filter's Binding, as cluster.capnp stores it.
       version @8 :UInt64;   # That Binding's.
+      generation @10 :Types.Generation;
     }
     closePartitions @3 :Data;  # Packed UInt32.
     dropFilter @4 :Void;
@@ -51,6 +52,7 @@ struct Filter {
   layers @3 :List(Layer);   # By partition, then by index.
   label @4 :Data;
   version @5 :UInt64;
+  generation @6 :Types.Generation;
 
   struct Layer {
     partition @0 :UInt32;

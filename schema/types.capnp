@@ -55,6 +55,13 @@ struct FilterPlan {
   firstLayer @1 :LayerShape;
 }
 
+struct Generation {
+  # Which generation of which filter with a window some bits are. Zeros for any other bits.
+
+  of @0 :UInt64;
+  number @1 :UInt64;
+}
+
 struct Extent {
   # Up to 512 KiB of one layer of one partition. docs/export-format.md explains the ids.
 
@@ -62,6 +69,8 @@ struct Extent {
   next @1 :UInt64;
   layerCount @2 :UInt64;
   bytes @3 :Data;  # Empty if no bit is set.
+  generation @4 :UInt64;
+  nextGeneration @5 :UInt64;
 }
 
 struct Error {

@@ -23,12 +23,6 @@ FilterId draw_id(FilterId request, Scheduler& chance) {
   return FilterId{raw(request) << 32 | (1 + chance.random() % 0xffffffff)};
 }
 
-bool drawn_for(FilterId request, FilterId id) { return (raw(id) ^ raw(request) << 32) >> 32 == 0; }
-
-Error name_taken(std::string_view name) {
-  return {ErrorCode::kExists, "a filter named " + quote(name) + " exists already"};
-}
-
 // For a call that expected another filter than `found`.
 Error unexpected(std::string_view name, const BindingPtr& found) {
   return found ? replaced_meanwhile(name) : no_such_filter(name);
@@ -64,7 +58,8 @@ Transaction rebind(const std::string& name, Revision replaced, const std::option
   const std::string key = kFiltersPrefix + name;
   Transaction change{{{key, replaced}}, {{key}, {kPendingPrefix + name}}};
   if (next) change.writes[0].value = encode(*next);
-  if (next && next->pending) {
+  // The controller looks in on these until they are over, which for a staged one may be by expiry.
+  if (next && (next->pending || next->staged())) {
     change.writes[1].value = "";
   } else {
     change.writes.push_back({kCatalogKey, ""});
@@ -79,6 +74,14 @@ Error no_such_filter(std::string_view name) {
 Error replaced_meanwhile(std::string_view name) {
   return {ErrorCode::kUnavailable,
           "the filter " + quote(name) + " was cleared or replaced meanwhile"};
+}
+
+Error name_taken(std::string_view name) {
+  return {ErrorCode::kExists, "a filter named " + quote(name) + " exists already"};
+}
+
+bool made_for(FilterId request, const Binding& binding) {
+  return (raw(binding.id) ^ raw(request) << 32) >> 32 == 0;
 }
 
 Error name_too_long() {
@@ -112,7 +115,7 @@ void Catalog::create(const NewFilter& filter, Instant deadline, Callback<Binding
     return binding;
   };
   const auto created = [=](const BindingPtr& bound) {
-    drawn_for(filter.request, bound->id) ? done(bound) : done(name_taken(filter.name));
+    made_for(filter.request, *bound) ? done(bound) : done(name_taken(filter.name));
   };
   std::make_shared<Change>(*this, filter.name, Change::Intent{std::logical_not(), next})
       ->run(deadline, or_fail<BindingPtr>(done, created));
@@ -163,6 +166,8 @@ void Catalog::rename(const Renaming& renaming, Instant deadline, Callback<Ok> do
             is_bound_to(renaming.id)(target) ? done(Ok{}) : done(unexpected(renaming.from, source));
           }));
     }
+    if (!stays && renaming.ends_loading && !source->staged())
+      return done(name_taken(renaming.from));
     if (stays && !(renaming.ends_loading && source->loading)) return done(Ok{});
     move(source, renaming, deadline, done);
   };

@@ -25,6 +25,7 @@ Transaction rebind(const std::string& name, Revision replaced, const std::option
 
 Error no_such_filter(std::string_view name);
 Error replaced_meanwhile(std::string_view name);
+Error name_taken(std::string_view name);
 Error name_too_long();
 Error not_initialised();
 
@@ -39,6 +40,9 @@ struct NewFilter {
   std::optional<Loading> loading;
   Lifetime lifetime;
 };
+
+// Whether a filter was made for this request.
+bool made_for(FilterId request, const Binding& binding);
 
 struct Renaming {
   std::string from;

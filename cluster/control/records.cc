@@ -178,6 +178,7 @@ std::string encode(const StoredRoles& roles) {
   return encode_record<wire::Roles>([&](wire::Roles::Builder out) {
     wire::write(out.initMap(), *roles.map);
     out.setDistrusted(wire::pack_slots(roles.distrusted));
+    out.setWindowLagMillis(roles.window_lag.count());
   });
 }
 
@@ -215,7 +216,8 @@ Binding decode_binding(std::string_view bytes) {
 
 StoredRoles decode_roles(std::string_view bytes) {
   return decode_record<wire::Roles>(bytes, [](wire::Roles::Reader in) {
-    return StoredRoles{wire::read(in.getMap()), wire::unpack_slots(in.getDistrusted())};
+    return StoredRoles{wire::read(in.getMap()), wire::unpack_slots(in.getDistrusted()),
+                       WallTime::duration(in.getWindowLagMillis())};
   });
 }
 

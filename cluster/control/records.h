@@ -21,6 +21,7 @@ inline const std::string kControllerKey = "controller";
 struct StoredRoles {
   MapPtr map;
   SlotSet distrusted;
+  WallTime::duration window_lag{};
 };
 
 std::string encode(const SlotMap& map);

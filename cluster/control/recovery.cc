@@ -25,6 +25,7 @@ std::map<FilterId, Sighting> sight_filters(const SlotMap& map, const Inventories
   std::map<FilterId, Sighting> sightings;
   for (const auto& [node, inventory] : inventories) {
     for (const SurveyedFilter& filter : inventory.filters) {
+      if (filter.generation.number != 0) continue;
       const Binding label = decode_binding(filter.label);
       for (const auto& partition : filter.partitions) {
         if (!map.slots[map.slot_of(filter.id, partition.index)].has_member(node)) continue;

@@ -12,6 +12,7 @@
 #include "common/base/scheduler.h"
 #include "common/filter/extent.h"
 #include "common/filter/partitioned_filter.h"
+#include "common/filter/window.h"
 
 // What can be asked of a node. schema/node.capnp specifies each message.
 namespace bloomgrid::cluster {
@@ -28,6 +29,7 @@ enum class Verdict : std::uint8_t {
   kFull = 8,
   kNoMemory = 9,
   kTooFewReplicas = 10,
+  kClocksDisagree = 11,  // by more than the filter's window allows
 };
 
 struct KeyRun {
@@ -36,6 +38,7 @@ struct KeyRun {
   std::vector<Mark> marks;    // only when replicated
   std::uint64_t version = 0;  // of the caller's binding
   ExtentPtr extent;  // if set, it is read or merged, and the one digest stands for its partition
+  std::uint64_t generation = 0;  // when replicated, of a filter with a window
 };
 
 struct Verdicts {
@@ -69,6 +72,7 @@ struct Pledge {
   Epoch epoch{};
   SlotSet slots;
   MapPtr newer_map;
+  WallTime window_time;
 };
 
 struct Heartbeat {
@@ -145,7 +149,8 @@ struct SurveyedFilter {
   FilterId id{};
   FilterPlan plan;
   std::vector<Partition> partitions;
-  std::string label;
+  std::string label;  // a generation has none
+  Generation generation;
 };
 
 struct Survey {

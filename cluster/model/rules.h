@@ -36,6 +36,8 @@ enum class Fence {
   kRefuseOldName,          // a node refuses callers who know a filter by a name that it has lost
   kLearnNameFromSource,    // a node that catches up takes each filter's name from its source
   kRecallRenaming,         // and does not open one under a name that it has been told is old
+  kCompareClocks,          // a filter with a window is not used or aged while nodes' clocks differ
+  kIgnoreClockSteps,       // and its time does not jump with one machine's time of day
   kDoubtAfterResend,       // a resent add is never told "seen"
 };
 

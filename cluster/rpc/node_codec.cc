@@ -12,6 +12,7 @@ void put(capnp::List<KeyRun>::Builder out, const std::vector<cluster::KeyRun>& r
     row.setDigests(pack(run.digests));
     row.setMarks(pack(run.marks));
     row.setVersion(run.version);
+    row.setGeneration(run.generation);
     if (run.extent) write(row.initExtent(), *run.extent);
   });
 }
@@ -23,8 +24,12 @@ ExtentPtr take_extent(Reader in) {
 
 std::vector<cluster::KeyRun> take(capnp::List<KeyRun>::Reader in) {
   return read_each(in, [](KeyRun::Reader row) {
-    return cluster::KeyRun{FilterId{row.getFilter()}, unpack<Digest>(row.getDigests()),
-                           unpack<Mark>(row.getMarks()), row.getVersion(), take_extent(row)};
+    return cluster::KeyRun{FilterId{row.getFilter()},
+                           unpack<Digest>(row.getDigests()),
+                           unpack<Mark>(row.getMarks()),
+                           row.getVersion(),
+                           take_extent(row),
+                           row.getGeneration()};
   });
 }
 
@@ -141,6 +146,7 @@ void put(Reply::Builder out, const cluster::Pledge& reply) {
   auto group = out.initPledge();
   group.setEpoch(raw(reply.epoch));
   group.setSlots(pack_slots(reply.slots));
+  group.setWindowTimeMillis(reply.window_time.time_since_epoch().count());
   if (reply.newer_map) write(group.initNewerMap(), *reply.newer_map);
 }
 
@@ -219,11 +225,13 @@ void put_surveyed(SurveyedFilter::Builder out, const cluster::SurveyedFilter& fi
   write(out.initPlan(), filter.plan);
   out.setPartitions(pack(filter.partitions));
   out.setLabel(pack(filter.label));
+  write(out.initGeneration(), filter.generation);
 }
 
 cluster::SurveyedFilter take_surveyed(SurveyedFilter::Reader in) {
   return {FilterId{in.getId()}, read(in.getPlan()),
-          unpack<cluster::SurveyedFilter::Partition>(in.getPartitions()), to_string(in.getLabel())};
+          unpack<cluster::SurveyedFilter::Partition>(in.getPartitions()), to_string(in.getLabel()),
+          read(in.getGeneration())};
 }
 
 void put(Reply::Builder out, const cluster::Survey::Reply& reply) {
@@ -331,7 +339,8 @@ cluster::NodeReply read(Reply::Reader in) {
     case Reply::PLEDGE: {
       const auto pledge = in.getPledge();
       return cluster::Pledge{Epoch{pledge.getEpoch()}, unpack_slots(pledge.getSlots()),
-                             pledge.hasNewerMap() ? read(pledge.getNewerMap()) : nullptr};
+                             pledge.hasNewerMap() ? read(pledge.getNewerMap()) : nullptr,
+                             WallTime(WallTime::duration(pledge.getWindowTimeMillis()))};
     }
     case Reply::REPORT:
       return take(in.getReport());

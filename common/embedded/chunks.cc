@@ -12,6 +12,8 @@ namespace {
 
 // Finds the runs of zeros in a sparse filter, and wastes little time on a full one, which is noise.
 constexpr int kCompressionLevel = -1;
+// Of generations or keys. It keeps sums of them within 64 bits.
+constexpr std::uint64_t kMostOfAnything = std::uint64_t{1} << 50;
 
 template <typename... Values>
 void write_words(FileWriter& chunk, Values... values) {
@@ -21,17 +23,6 @@ void write_words(FileWriter& chunk, Values... values) {
 template <typename... Fields>
 void read_words(FileReader& chunk, Fields&... fields) {
   ((fields = static_cast<Fields>(chunk.word(UINT64_MAX >> (64 - 8 * sizeof(Fields))))), ...);
-}
-
-void write_text(FileWriter& chunk, std::string_view text) {
-  chunk.word(text.size());
-  chunk.bytes(std::as_bytes(std::span(text)));
-}
-
-std::string read_text(FileReader& chunk, std::size_t most) {
-  std::string text(chunk.word(most), '\0');
-  chunk.bytes(std::as_writable_bytes(std::span(text)));
-  return text;
 }
 
 Error damaged(const std::string& cause) { return {ErrorCode::kDamaged, cause}; }
@@ -67,14 +58,15 @@ void write_chunk(std::ostream& output, const Head& head) {
               spec.window_millis);
   write_words(chunk, shape.lines, shape.key_limit, shape.lines_per_key, shape.bits_per_line);
   write_words(chunk, head.hashing.function, head.hashing.seed);
-  write_text(chunk, head.hashing.name);
+  chunk.text(head.hashing.name);
   chunk.finish();
 }
 
 void write_chunk(std::ostream& output, std::uint64_t source, const Extent& extent) {
   FileWriter chunk(output, FileKind::kExtent);
-  write_words(chunk, source, extent.id.packed(), extent.next.packed(), extent.layer_count);
-  write_text(chunk, compress(extent.bytes));
+  write_words(chunk, source, extent.id.packed(), extent.id.generation, extent.next.packed(),
+              extent.next.generation, extent.layer_count);
+  chunk.text(compress(extent.bytes));
   chunk.finish();
 }
 
@@ -94,7 +86,7 @@ Head read_head(FileReader& chunk) {
   read_words(chunk, shape.lines, shape.key_limit, shape.lines_per_key, shape.bits_per_line);
   Hashing& hashing = head.hashing;
   read_words(chunk, hashing.function, hashing.seed);
-  hashing.name = read_text(chunk, UINT16_MAX);
+  hashing.name = chunk.text(UINT16_MAX);
   chunk.finish();
   validate(head.plan);
   choose_hashing({hashing.function, hashing.seed, hashing.name}, 0);
@@ -105,11 +97,12 @@ Extent read_extent(FileReader& chunk, std::uint64_t source) {
   if (chunk.kind() != FileKind::kExtent)
     throw damaged("a chunk of the saved filter is out of place");
   const bool belongs = chunk.word() == source;
-  constexpr std::uint64_t kLastId = ExtentId{kMaxPartitions}.packed();
-  Extent extent{.id = ExtentId::unpack(chunk.word(kLastId)),
-                .next = ExtentId::unpack(chunk.word(kLastId)),
-                .layer_count = chunk.word(std::uint64_t{1} << 50)};
-  const std::string frame = read_text(chunk, ZSTD_COMPRESSBOUND(kExtentBytes));
+  const auto read_id = [&chunk] {
+    const std::uint64_t packed = chunk.word(ExtentId{kMaxPartitions}.packed());
+    return ExtentId::unpack(packed, chunk.word(kMostOfAnything));
+  };
+  Extent extent{.id = read_id(), .next = read_id(), .layer_count = chunk.word(kMostOfAnything)};
+  const std::string frame = chunk.text(ZSTD_COMPRESSBOUND(kExtentBytes));
   chunk.finish();
   if (!belongs) throw damaged("a chunk belongs to another filter");
   if (extent.next <= extent.id) throw damaged("a chunk of the saved filter is out of place");
@@ -123,6 +116,7 @@ std::optional<Extent> ExtentReader::next() {
   Extent extent = read_extent(chunk, head_.source);
   if (extent.id != expected_)
     throw damaged("a chunk of the saved filter is missing or out of place");
+  validate(extent, head_.plan);
   expected_ = extent.next;
   return extent;
 }

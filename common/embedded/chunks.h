@@ -25,7 +25,8 @@ Head read_head(FileReader& chunk);
 // It may yet not fit the filter's plan.
 Extent read_extent(FileReader& chunk, std::uint64_t source);
 
-// Reads all of a filter's extents in turn, and refuses a stream that skips any.
+// Reads all of a filter's extents in turn, and refuses a stream that skips any or has one that does
+// not fit.
 class ExtentReader {
  public:
   ExtentReader(std::istream& input, Head head) : input_(input), head_(std::move(head)) {}

@@ -56,6 +56,12 @@ void FileReader::bytes(std::span<std::byte> piece) {
   checksum_ = chain(checksum_, piece);
 }
 
+std::string FileReader::text(std::size_t most) {
+  std::string text(word(most), '\0');
+  bytes(std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
 void FileReader::finish() {
   const std::uint64_t expected = checksum_;
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

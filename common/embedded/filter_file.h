@@ -5,10 +5,10 @@
 #include <span>
 #include <string>
 
-// The framing of a saved filter; docs/embedded.md gives the format.
+// The framing of a saved filter; docs/export-format.md gives the format.
 namespace bloomgrid::embedded {
 
-enum class FileKind : std::uint64_t { kPlanned = 1, kPlain = 2, kExtent = 3 };
+enum class FileKind : std::uint64_t { kPlanned = 1, kPlain = 2, kExtent = 3, kManifest = 4 };
 
 // Throws kStorage if the stream fails.
 class FileWriter {
@@ -17,6 +17,10 @@ class FileWriter {
 
   void word(std::uint64_t value) { bytes(std::as_bytes(std::span(&value, 1))); }
   void bytes(std::span<const std::byte> piece);
+  void text(std::string_view text) {
+    word(text.size());
+    bytes(std::as_bytes(std::span(text)));
+  }
   void finish();
 
  private:
@@ -32,6 +36,7 @@ class FileReader {
   [[nodiscard]] FileKind kind() const { return kind_; }
   std::uint64_t word(std::uint64_t most = UINT64_MAX);
   void bytes(std::span<std::byte> piece);
+  std::string text(std::size_t most);
   void finish();
 
  private:

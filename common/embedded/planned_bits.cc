@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <vector>
 
 #include "common/embedded/chunks.h"
 #include "common/embedded/kinds.h"
 #include "common/filter/kernel.h"
 #include "common/filter/partitioned_filter.h"
+#include "common/filter/union.h"
 
 namespace bloomgrid {
 namespace embedded {
@@ -33,6 +33,10 @@ class PlannedBits final : public detail::FilterBits {
  public:
   PlannedBits(const FilterPlan& plan, Hashing hashing)
       : hashing_(std::move(hashing)), filter_(plan, *arena_) {
+    if (plan.spec.window_millis != 0) {
+      throw Error(ErrorCode::kInvalid,
+                  "a filter with a window needs a server, which keeps its time");
+    }
     reset();
   }
 
@@ -60,23 +64,18 @@ class PlannedBits final : public detail::FilterBits {
 
   void unite(const FilterBits& other) override {
     const auto* like = dynamic_cast<const PlannedBits*>(&other);
-    if (like == nullptr || like->filter_.plan() != filter_.plan() || like->hashing_ != hashing_)
-      throw unlike_filters();
-    const PartitionedFilter& theirs = like->filter_;
-    const std::vector<PageId> layers = layers_of(theirs);
-    std::vector<std::uint64_t> counts;
-    for (const PageId layer : layers) {
-      counts.push_back(count_in_union(theirs, layer));
-      if (counts.back() > theirs.shape(layer.layer).key_limit) {
-        throw Error(ErrorCode::kFull, "the union would hold too many keys for the error rate");
+    if (like == nullptr) throw unlike_filters();
+    const FilterPlan& plan = filter_.plan();
+    check_alike(plan, hashing_, like->filter_.plan(), like->hashing_);
+    // Nothing changes until all of it has passed.
+    for (const bool passed : {false, true}) {
+      Union both(plan);
+      for (ExtentId id; !id.ends(plan);) {
+        const Extent joined =
+            both.join(std::array{read_extent(filter_, id), read_extent(like->filter_, id)});
+        passed ? merge_extent(filter_, joined) : both.check_rate();
+        id = joined.next;
       }
-    }
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-      PageId page = layers[i];
-      filter_.open(page.partition, page.layer + 1);
-      filter_.raise_count(page.partition, page.layer, counts[i]);
-      for (; page.index < page_count(theirs.shape(page.layer)); ++page.index)
-        merge(page, theirs.page(page));
     }
   }
 
@@ -125,33 +124,6 @@ class PlannedBits final : public detail::FilterBits {
       filter_.close(partition);
       filter_.open(partition, 1);
     }
-  }
-
-  void merge(PageId page, std::span<const std::byte> bytes) {
-    filter_.merge_page(page, bytes, PartitionedFilter::Source::kOwnDisk);
-  }
-
-  // Counts do not OR, so it is estimated from the bits that the layer would have.
-  [[nodiscard]] std::uint64_t count_in_union(const PartitionedFilter& theirs, PageId page) const {
-    const std::uint64_t their_count = theirs.count(page.partition, page.layer);
-    if (page.layer >= filter_.layers(page.partition)) return their_count;
-    const std::uint64_t our_count = filter_.count(page.partition, page.layer);
-    const LayerShape shape = filter_.shape(page.layer);
-    FillHistogram fills{};
-    std::vector<std::uint64_t> room(kPageBytes / sizeof(std::uint64_t));
-    bool gains = false;
-    for (; page.index < page_count(shape); ++page.index) {
-      const std::span ours = filter_.page(page);
-      const std::span both = std::as_writable_bytes(std::span(room)).first(ours.size());
-      std::ranges::copy(ours, both.begin());
-      gains |= kernel::merge(both.data(), theirs.page(page));
-      std::ranges::transform(fills, kernel::count_fills(both), fills.begin(), std::plus());
-    }
-    if (!gains) return our_count;
-    FilterStats stats;
-    add_layer_estimates(stats, shape, our_count + their_count, fills);
-    return std::clamp<std::uint64_t>(std::llround(stats.estimated_count),
-                                     std::max(our_count, their_count), our_count + their_count);
   }
 
   [[nodiscard]] FilterInfo info(StatsDepth depth) const {

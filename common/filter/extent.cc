@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "common/filter/partitioned_filter.h"
+#include "common/filter/window.h"
 
 namespace bloomgrid {
 namespace {
@@ -31,10 +32,17 @@ bool is_blank(std::span<const std::byte> bytes) {
 
 }  // namespace
 
+LayerShape shape_at(ExtentId id, const FilterPlan& plan) {
+  return plan_layer(id.generation == 0 ? own_plan(plan) : plan, id.layer);
+}
+
 void validate(const Extent& extent, const FilterPlan& plan) {
-  if (extent.id.ends(plan)) throw misfit();
+  const ExtentId id = extent.id;
+  const bool has_window = plan.spec.window_millis != 0;
+  if (id.ends(plan) || (has_window ? id.generation == 0 && id.layer > 0 : id.generation != 0))
+    throw misfit();
   try {
-    check_size(plan_layer(plan, extent.id.layer), extent);
+    check_size(shape_at(id, plan), extent);
   } catch (const Error&) {
     throw misfit();
   }
@@ -51,9 +59,9 @@ Extent read_extent(const PartitionedFilter& filter, ExtentId id) {
   if (!is_blank(bytes)) extent.bytes.assign(reinterpret_cast<const char*>(bytes.data()), size);
   extent.layer_count = filter.count(id.partition, id.layer);
   if ((id.index + 1) * kExtentBytes < shape.bytes()) {
-    extent.next = {id.partition, id.layer, id.index + 1};
+    extent.next = {id.partition, id.layer, id.index + 1, id.generation};
   } else if (id.layer + 1 < layers) {
-    extent.next = {id.partition, id.layer + 1};
+    extent.next = {id.partition, id.layer + 1, 0, id.generation};
   }
   return extent;
 }

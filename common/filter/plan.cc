@@ -10,6 +10,7 @@
 
 #include "common/base/units.h"
 #include "common/filter/error_model.h"
+#include "common/filter/window.h"
 
 // plan_layer() and all that it calls are part of the stored format: see error_model.h.
 namespace bloomgrid {
@@ -23,6 +24,9 @@ constexpr std::uint64_t kPartitionBits = std::uint64_t{8} << 20;
 constexpr double kFirstLayerShare = 0.95;
 // From this layer on each at least doubles, so that an expansion of 1 does not run out of layers.
 constexpr std::uint32_t kFirstDoublingLayer = 24;
+
+constexpr std::uint64_t kShortestWindowMillis = 1000;
+constexpr std::uint64_t kLongestWindowMillis = std::uint64_t{36'525} * 86'400'000;
 
 void check_capacity_and_rate(std::uint64_t capacity, double error_rate) {
   if (capacity == 0) throw Error(ErrorCode::kInvalid, "the capacity must be at least 1");
@@ -56,6 +60,13 @@ void check_explicit_shape(const FilterSpec& spec) {
 void check_spec(const FilterSpec& spec) {
   is_explicit(spec) ? check_explicit_shape(spec)
                     : check_capacity_and_rate(spec.capacity, spec.error_rate);
+  if (spec.window_millis != 0 && is_explicit(spec)) {
+    throw Error(ErrorCode::kInvalid, "a window needs a capacity and an error rate");
+  }
+  if (spec.window_millis != 0 &&
+      (spec.window_millis < kShortestWindowMillis || spec.window_millis > kLongestWindowMillis)) {
+    throw Error(ErrorCode::kInvalid, "the window must be from 1 second to a century");
+  }
   if (spec.layout > Layout::kClassic) throw Error(ErrorCode::kInvalid, "unknown layout");
   if (spec.expansion > kMaxExpansion) {
     throw Error(ErrorCode::kInvalid, fmt::format("the expansion must be at most {}, not {}",
@@ -65,6 +76,15 @@ void check_spec(const FilterSpec& spec) {
     throw Error(ErrorCode::kInvalid, fmt::format("a filter has at most {} partitions, not {}",
                                                  kMaxPartitions, spec.partitions));
   }
+}
+
+// What the layers are sized for. A generation expects a fifth of its window's keys, and one that
+// may not grow must have room for a burst of them all.
+FilterSpec sizing_of(FilterSpec spec) {
+  if (spec.window_millis == 0) return spec;
+  if (spec.expansion != 0) spec.capacity = (spec.capacity + 3) / 4;
+  spec.error_rate /= Window::kMostGenerations;
+  return spec;
 }
 
 // The shares add up to less than the filter's rate, because 1/2 + 1/6 + 1/12 + ... < 1.
@@ -192,8 +212,9 @@ FilterPlan plan_filter(const FilterSpec& spec) {
   check_spec(spec);
   FilterPlan plan{.spec = normalised(spec)};
   if (spec.partitions == 0) {
+    const FilterSpec sizing = sizing_of(spec);
     const std::uint64_t bits =
-        is_explicit(spec) ? spec.bits : textbook_size(spec.capacity, spec.error_rate).bits;
+        is_explicit(spec) ? spec.bits : textbook_size(sizing.capacity, sizing.error_rate).bits;
     plan.spec.partitions = static_cast<std::uint32_t>(
         std::clamp<std::uint64_t>(bits / kPartitionBits, 1, kMaxPartitions));
   }
@@ -205,7 +226,8 @@ FilterPlan plan_filter(const FilterSpec& spec) {
                         .bits_per_line = 1};
     return plan;
   }
-  const auto shape = choose_shape(plan.spec, 0, first_key_limit(plan.spec));
+  const FilterSpec sizing = sizing_of(plan.spec);
+  const auto shape = choose_shape(sizing, 0, first_key_limit(sizing));
   if (!shape) {
     throw Error(ErrorCode::kInvalid,
                 fmt::format("an error rate of {} cannot be met at a capacity of {}: the keys' "
@@ -218,7 +240,7 @@ FilterPlan plan_filter(const FilterSpec& spec) {
 
 LayerShape plan_layer(const FilterPlan& plan, std::uint32_t index) {
   if (index == 0) return plan.first_layer;
-  const FilterSpec& spec = plan.spec;
+  const FilterSpec spec = sizing_of(plan.spec);
   if (spec.expansion == 0) throw Error(ErrorCode::kFull, "the filter is full and may not grow");
   const auto exhausted = [] {
     return Error(ErrorCode::kFull, "the filter is full: it cannot grow and hold its error rate");

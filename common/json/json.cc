@@ -43,11 +43,13 @@ void set_bytes(boost::json::object& object, std::string_view field, std::string_
 }
 
 boost::json::object spec_json(const FilterSpec& spec) {
-  return {{"capacity", spec.capacity},
-          {"error_rate", spec.error_rate},
-          {"layout", name_among(kLayoutNames, spec.layout)},
-          {"expansion", spec.expansion},
-          {"partitions", spec.partitions}};
+  boost::json::object json{{"capacity", spec.capacity},
+                           {"error_rate", spec.error_rate},
+                           {"layout", name_among(kLayoutNames, spec.layout)},
+                           {"expansion", spec.expansion},
+                           {"partitions", spec.partitions}};
+  if (spec.window_millis != 0) json["window_millis"] = spec.window_millis;
+  return json;
 }
 
 boost::json::object info_json(const FilterInfo& info) {
@@ -81,6 +83,12 @@ std::string list_json_line(const std::vector<FilterInfo>& filters) {
     line += boost::json::serialize(info_json(info));
   }
   return std::move(line) + "]\n";
+}
+
+boost::json::object overlap_json(const Overlap& keys) {
+  return {{"first", std::llround(keys.first)},
+          {"second", std::llround(keys.second)},
+          {"shared", std::llround(keys.shared)}};
 }
 
 boost::json::object status_json(const ClusterStatus& status) {

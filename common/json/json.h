@@ -2,6 +2,7 @@
 
 #include <bloomgrid/cluster_status.h>
 #include <bloomgrid/filter_info.h>
+#include <bloomgrid/overlap.h>
 
 #include <array>
 #include <boost/json/array.hpp>
@@ -35,6 +36,7 @@ boost::json::object spec_json(const FilterSpec& spec);
 boost::json::object info_json(const FilterInfo& info);
 // An array, on one line. Only one filter is held as a document at a time.
 std::string list_json_line(const std::vector<FilterInfo>& filters);
+boost::json::object overlap_json(const Overlap& keys);
 boost::json::object status_json(const ClusterStatus& status);
 
 }  // namespace bloomgrid

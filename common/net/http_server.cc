@@ -6,6 +6,8 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include "common/net/buffer_permit.h"
+
 namespace bloomgrid::net {
 namespace {
 
@@ -154,7 +156,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   bool read(bool in_body) {
-    const auto space = input_.prepare(in_body ? kBodyReadBytes : kHeadBytes);
+    const auto space = input_.prepare(
+        in_body ? kBodyReadBytes
+                : std::max(BufferPermit::kSmallBytes, input_.capacity() - input_.size()));
     reading_ = true;
     stream_->read_some({static_cast<char*>(space.data()), space.size()}, [this](std::size_t size) {
       reading_ = false;
@@ -233,7 +237,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const Parser& parser = turn_->parser;
     if (parser.is_done() && turn_->keep_alive && !parser.request.fault) {
       turn_ = std::make_unique<Turn>();
-      if (input_.capacity() > kBodyReadBytes) input_.shrink_to_fit();
+      if (!permit_.allows(input_.capacity())) input_.shrink_to_fit();
       return true;
     }
     if (parser.is_done() || parser.request.fault) {
@@ -260,6 +264,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const HttpHandler& handler_;
   const ConnectionSet::Close close_;
   boost::beast::flat_buffer input_;
+  BufferPermit permit_;
   std::unique_ptr<Turn> turn_ = std::make_unique<Turn>();
   std::string output_;  // being written, unless it is empty
   std::optional<Scheduler::TimerId> linger_;

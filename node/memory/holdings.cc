@@ -30,6 +30,13 @@ void check_partitions(const FilterPlan& plan, std::span<const std::uint32_t> par
   }
 }
 
+Error no_room(std::uint64_t bytes, const Arena& arena) {
+  return {ErrorCode::kNoMemory,
+          fmt::format("the filter needs {} of memory on this node, and {} of its {} are free",
+                      format_bytes(bytes), format_bytes(arena.limit_bytes() - arena.used_bytes()),
+                      format_bytes(arena.limit_bytes()))};
+}
+
 void open_all_or_none(PartitionedFilter& bits, std::vector<std::uint32_t> partitions,
                       const Arena& arena) {
   std::erase_if(partitions, [&](std::uint32_t partition) { return bits.layers(partition) > 0; });
@@ -37,11 +44,7 @@ void open_all_or_none(PartitionedFilter& bits, std::vector<std::uint32_t> partit
     for (const std::uint32_t partition : partitions) bits.open(partition, 1);
   } catch (const Error&) {
     for (const std::uint32_t partition : partitions) bits.close(partition);
-    throw Error(ErrorCode::kNoMemory,
-                fmt::format("the filter needs {} of memory on this node, and {} of its {} are free",
-                            format_bytes(partitions.size() * bits.plan().first_layer.bytes()),
-                            format_bytes(arena.limit_bytes() - arena.used_bytes()),
-                            format_bytes(arena.limit_bytes())));
+    throw no_room(partitions.size() * bits.plan().first_layer.bytes(), arena);
   }
 }
 
@@ -64,6 +67,20 @@ std::vector<std::shared_ptr<HeldFilter>> Holdings::all() const {
   return filters;
 }
 
+std::vector<std::shared_ptr<HeldFilter>> Holdings::generations(std::optional<FilterId> of) const {
+  const std::shared_lock lock(table_mutex_);
+  std::vector<std::shared_ptr<HeldFilter>> found;
+  for (auto it = generations_.lower_bound({of.value_or(FilterId{})});
+       it != generations_.end() && it->first.of == of.value_or(it->first.of); ++it) {
+    found.push_back(it->second);
+  }
+  return found;
+}
+
+void Holdings::require_room(std::uint64_t bytes) const {
+  if (bytes > arena_.limit_bytes() - arena_.used_bytes()) throw no_room(bytes, arena_);
+}
+
 std::string Holdings::roles() const {
   const std::shared_lock lock(table_mutex_);
   return roles_;
@@ -73,7 +90,11 @@ void Holdings::open_partitions(const OpenPartitions& change) { make_and_append(c
 
 void Holdings::close_partitions(const ClosePartitions& change) { make_and_append(change); }
 
-void Holdings::drop(FilterId filter) { make_and_append(DropFilter{filter}); }
+// The filter goes first, so that it never answers without its generations.
+void Holdings::drop(FilterId filter) {
+  make_and_append(DropFilter{filter});
+  for (const auto& generation : generations(filter)) make_and_append(DropFilter{generation->id});
+}
 
 void Holdings::set_roles(std::string encoded) { make_and_append(SetRoles{std::move(encoded)}); }
 
@@ -143,7 +164,8 @@ void Holdings::make(const OpenPartitions& change, const Logger& log) {
     throw Error(ErrorCode::kNoMemory,
                 "a node holds at most " + format_count(limits::kFilters) + " filters");
   }
-  if (is_new) filter = std::make_shared<HeldFilter>(change.filter, change.plan, arena_);
+  if (is_new)
+    filter = std::make_shared<HeldFilter>(change.filter, change.plan, arena_, change.generation);
   if (filter->bits.plan() != change.plan) {
     throw Error(ErrorCode::kInvalid, "the filter is held already, with another plan");
   }
@@ -159,6 +181,7 @@ void Holdings::make(const OpenPartitions& change, const Logger& log) {
   }
   const std::lock_guard lock(table_mutex_);
   filters_.emplace(change.filter, filter);
+  if (filter->generation.number != 0) generations_.emplace(filter->generation, filter);
 }
 
 void Holdings::make(const ClosePartitions& change, const Logger& log) const {
@@ -188,6 +211,7 @@ void Holdings::make(const DropFilter& change, const Logger& log) {
   }
   const std::lock_guard lock(table_mutex_);
   filters_.erase(change.filter);
+  generations_.erase(filter->generation);
 }
 
 void Holdings::make(const SetRoles& change, const Logger& log) {

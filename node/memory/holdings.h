@@ -17,14 +17,17 @@
 
 namespace bloomgrid::node {
 
-// A filter on this node.
+// A filter on this node, or one generation of a filter with a window.
 struct HeldFilter {
-  HeldFilter(FilterId filter, const FilterPlan& plan, Arena& arena)
-      : id(filter), bits(plan, arena) {}
+  HeldFilter(FilterId filter, const FilterPlan& plan, Arena& arena, Generation which = {})
+      : id(filter), generation(which), bits(plan, arena) {}
 
   const FilterId id;
+  const Generation generation;
   std::atomic<std::uint64_t> version = 0;  // of the label
   PartitionedFilter bits;
+  // Serialises adds across a filter's generations. Taken before any other lock.
+  std::mutex deciding;
   // Shared while the bits are read; exclusive only to close partitions, so readers never wait for
   // an add or for each other. Taken before `writing`.
   mutable std::shared_mutex closing;
@@ -46,8 +49,13 @@ class Holdings {
   // Null if the filter is not held.
   [[nodiscard]] std::shared_ptr<HeldFilter> find(FilterId filter) const;
   [[nodiscard]] std::vector<std::shared_ptr<HeldFilter>> all() const;
+  // Oldest first: those of one filter, or of all.
+  [[nodiscard]] std::vector<std::shared_ptr<HeldFilter>> generations(
+      std::optional<FilterId> of) const;
   [[nodiscard]] std::string roles() const;
   [[nodiscard]] const Arena& arena() const { return arena_; }
+  // Throws kNoMemory, as opening a filter of that size would.
+  void require_room(std::uint64_t bytes) const;
   // While the lock is held, nothing is opened, closed or dropped and the roles stay. Adds go on.
   [[nodiscard]] std::unique_lock<std::mutex> freeze() const { return std::unique_lock(changing_); }
 
@@ -57,7 +65,8 @@ class Holdings {
   // for an unsound plan, another plan than the filter has, or a partition that it lacks.
   void open_partitions(const OpenPartitions& change);
   void close_partitions(const ClosePartitions& change);
-  // Frees the bits before it returns. Whoever still has the filter finds no partition open.
+  // Frees the bits, its generations' too, before it returns. Whoever still has the filter finds no
+  // partition open.
   void drop(FilterId filter);
   void set_roles(std::string encoded);
   // Fills in `change.marks`, as PartitionedFilter::add does.
@@ -86,9 +95,10 @@ class Holdings {
 
   Arena arena_;
   Journal& journal_;
-  mutable std::mutex changing_;  // taken before any other lock, for every change but an add
+  mutable std::mutex changing_;  // taken before a filter's locks, for every change but an add
   mutable std::shared_mutex table_mutex_;
   std::unordered_map<FilterId, std::shared_ptr<HeldFilter>> filters_;
+  std::map<Generation, std::shared_ptr<HeldFilter>> generations_;  // those of filters_ that are
   std::string roles_;
 };
 

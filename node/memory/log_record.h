@@ -9,6 +9,7 @@
 #include "common/filter/digest.h"
 #include "common/filter/extent.h"
 #include "common/filter/mark.h"
+#include "common/filter/window.h"
 
 // Every change to what a node holds is one of these. Each carries decisions already made, so
 // replaying it decides nothing.
@@ -22,6 +23,7 @@ struct OpenPartitions {
   // Opaque to storage. Kept with a new filter, and in place of one with a lower version.
   std::string label;
   std::uint64_t version = 0;
+  Generation generation;
 };
 
 // Frees these partitions; the filter stays, even with none.

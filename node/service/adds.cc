@@ -1,6 +1,7 @@
 #include "node/service/adds.h"
 
 #include "common/base/gather.h"
+#include "node/service/filter_view.h"
 
 namespace bloomgrid::node {
 
@@ -17,12 +18,6 @@ constexpr auto kVerdictOf = [](Mark mark) {
   if (mark == Mark::not_held()) return Verdict::kUnknownFilter;
   return mark == Mark::full() ? Verdict::kFull : Verdict::kNoMemory;
 };
-
-// The digest that stands for an extent is marked as a key would be.
-void merge(Core& core, HeldFilter& filter, const ExtentPtr& extent, AddKeys& keys) {
-  if (!keys.digests.empty())
-    keys.marks.assign(keys.digests.size(), core.holdings.merge(filter, extent));
-}
 
 class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
  public:
@@ -51,8 +46,7 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
  private:
   struct Decided {
     SlotFinder slot_of;
-    AddKeys keys;
-    ExtentPtr extent;
+    cluster::KeyRun keys;
     std::size_t first = 0;             // where its verdicts start
     std::vector<std::uint32_t> order;  // each key's place in its run, if some were left out
   };
@@ -69,26 +63,25 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
                      admission_.roles && !held ? Verdict::kUnknownFilter : Verdict::kNotNow);
     if (!held) return;
 
-    Decided decided{SlotFinder(*admission_.roles->map, *held),
-                    {run.filter, std::move(run.digests)},
-                    run.extent,
-                    first};
+    const FilterView view(core_, scheduler_, *held);
+    FilterView::Timing allowed = view.timing(run);
+    allowed.slots &= admission_.decidable;
+    Decided decided{SlotFinder(*admission_.roles->map, *held), std::move(run), first};
     SlotSet touched;
     for (const Digest key : decided.keys.digests) touched[decided.slot_of(key)] = true;
-    if ((touched & ~admission_.decidable).any()) leave_out_refused(decided);
-    run.extent ? merge(core_, *held, run.extent, decided.keys)
-               : core_.holdings.add(*held, decided.keys);
-    open_ |= touched & admission_.decidable;
+    if ((touched & ~allowed.slots).any()) leave_out_refused(decided, allowed);
+    view.decide(decided.keys);
+    open_ |= touched & allowed.slots;
     decided_.push_back(std::move(decided));
   }
 
-  void leave_out_refused(Decided& decided) {
+  void leave_out_refused(Decided& decided, const FilterView::Timing& allowed) {
     const SlotSet read_only = admission_.roles->leads & admission_.roles->too_few;
     const std::vector<Digest> all = std::exchange(decided.keys.digests, {});
     for (std::uint32_t i = 0; i < all.size(); ++i) {
       const std::uint32_t slot = decided.slot_of(all[i]);
-      if (read_only[slot]) verdicts_[decided.first + i] = Verdict::kTooFewReplicas;
-      if (!admission_.decidable[slot]) continue;
+      verdicts_[decided.first + i] = read_only[slot] ? Verdict::kTooFewReplicas : allowed.otherwise;
+      if (!allowed.slots[slot]) continue;
       decided.keys.digests.push_back(all[i]);
       decided.order.push_back(i);
     }
@@ -124,8 +117,8 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
   void send(const cluster::Registration& peer, const SlotSet& slots) {
     cluster::Replicate request{.epoch = admission_.roles->map->epoch};
     for (const Decided& decided : decided_) {
-      const AddKeys& keys = decided.keys;
-      cluster::KeyRun run{keys.filter, keys.digests, keys.marks, 0, decided.extent};
+      const cluster::KeyRun& keys = decided.keys;
+      cluster::KeyRun run = keys;
       std::size_t kept = 0;
       for (std::size_t i = 0; i < keys.digests.size(); ++i) {
         run.digests[kept] = keys.digests[i];
@@ -228,12 +221,11 @@ void add_as_backup(Core& core, Scheduler& scheduler, cluster::Replicate request,
   for (cluster::KeyRun& run : request.runs) {
     const auto held = core.holdings.find(run.filter);
     if (!held) continue;
-    AddKeys keys{run.filter, std::move(run.digests), std::move(run.marks)};
-    run.extent ? merge(core, *held, run.extent, keys) : core.holdings.apply(*held, keys);
+    FilterView(core, scheduler, *held).repeat(run);
     const SlotFinder slot_of(*roles->map, *held);
-    for (std::size_t i = 0; i < keys.marks.size(); ++i) {
-      if (keys.marks[i].is_stored() || keys.marks[i] == Mark::not_held()) continue;
-      reply.no_memory.set(slot_of(keys.digests[i]));
+    for (std::size_t i = 0; i < run.marks.size(); ++i) {
+      if (run.marks[i].is_stored() || run.marks[i] == Mark::not_held()) continue;
+      reply.no_memory.set(slot_of(run.digests[i]));
     }
   }
   // Judged after the bits are set: if the sender is still the primary then, whatever this node

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "node/service/pages.h"
 #include "node/service/verify.h"
+#include "node/service/windows.h"
 
 namespace bloomgrid::node {
 
@@ -30,6 +31,7 @@ Agent::Agent(Core& core, Scheduler& scheduler, cluster::Store& store, cluster::N
       at_start_{scheduler.random(), core.journal.synced_position()} {}
 
 void Agent::start() {
+  start_window_clock(core_, scheduler_, stored_);
   confirmed_ = !core_.rules.keeps(cluster::Fence::kFirstMapFromStore);
   register_self();
   last_polled_ = last_tick_ = scheduler_.now();
@@ -141,6 +143,7 @@ void Agent::tick() {
       std::min(now - std::exchange(last_tick_, now), 2 * core_.rules.heartbeat);
   probe_disk(elapsed);
   register_if_forgotten();
+  age_windows(core_, scheduler_, stored_);
   if (stored_.map) adopt(stored_.map, [] {});  // in case its sync failed
   if (const RolesPtr roles = core_.replica()->roles()) {
     core_.replica()->add_silence(elapsed);
@@ -155,6 +158,7 @@ void Agent::send_heartbeat(const cluster::Registration& peer) {
   const auto answered = [this, id = peer.id,
                          asked = scheduler_.now()](Result<cluster::Pledge> pledge) {
     if (!pledge.ok()) return core_.replica()->miss_heartbeat(id);
+    core_.window_clock()->hear(id, pledge->window_time, asked, scheduler_.now());
     core_.replica()->take_pledge(id, *pledge, asked, scheduler_.now());
     pledge->newer_map ? adopt(pledge->newer_map, [] {}) : catch_up_.poke();
   };
@@ -172,6 +176,7 @@ void Agent::probe_disk(Duration elapsed) {
 
 cluster::Pledge Agent::answer(const cluster::Heartbeat& heartbeat) {
   cluster::Pledge pledge = core_.replica()->give_pledge(heartbeat, scheduler_.now());
+  pledge.window_time = core_.window_clock()->time(scheduler_.now());
   // A peer that has just reached this map can now give the pledge that lookups are waiting for.
   if (heartbeat.epoch == pledge.epoch && core_.replica()->lacks_pledge(heartbeat.from)) {
     scheduler_.after(std::chrono::milliseconds(1), [this, peer = heartbeat.from] {

@@ -3,28 +3,35 @@
 #include <mutex>
 
 #include "node/memory/holdings.h"
-#include "node/replica/replica.h"
+#include "node/replica/window_clock.h"
 
 namespace bloomgrid::node {
 
 // What all of a node's event loops share. Thread-safe.
 class Core {
  public:
-  // The replica, locked for as long as this lives: one expression, or a few lines with no I/O.
+  // A part, locked for as long as this lives: one expression, or a few lines with no I/O.
+  template <typename Part>
   class Locked {
    public:
-    Locked(std::mutex& mutex, Replica& replica) : lock_(mutex), replica_(replica) {}
-    Replica* operator->() const { return &replica_; }
+    Locked(std::mutex& mutex, Part& part) : lock_(mutex), part_(part) {}
+    Part* operator->() const { return &part_; }
 
    private:
     std::lock_guard<std::mutex> lock_;
-    Replica& replica_;
+    Part& part_;
   };
 
   Core(NodeId node, Holdings& held, Journal& log, const cluster::Rules& protocol, Instant now)
-      : id(node), holdings(held), journal(log), rules(protocol), replica_(node, protocol, now) {}
+      : id(node),
+        holdings(held),
+        journal(log),
+        rules(protocol),
+        replica_(node, protocol, now),
+        window_clock_(protocol.pledge) {}
 
-  [[nodiscard]] Locked replica() { return {mutex_, replica_}; }
+  [[nodiscard]] Locked<Replica> replica() { return {mutex_, replica_}; }
+  [[nodiscard]] Locked<WindowClock> window_clock() { return {clock_mutex_, window_clock_}; }
 
   // Null if it is not held, or the caller knows it by an old name.
   [[nodiscard]] std::shared_ptr<HeldFilter> find_for(const cluster::KeyRun& run) const {
@@ -41,6 +48,8 @@ class Core {
  private:
   std::mutex mutex_;
   Replica replica_;
+  std::mutex clock_mutex_;
+  WindowClock window_clock_;
 };
 
 // Finds the slots of one filter's keys.

@@ -3,6 +3,7 @@
 #include "cluster/control/records.h"
 #include "common/base/gather.h"
 #include "node/service/pages.h"
+#include "node/service/windows.h"
 
 namespace bloomgrid::node {
 namespace {
@@ -34,12 +35,12 @@ class Merge : public std::enable_shared_from_this<Merge> {
             self->surveys_[source] = std::move(found);
           }));
     }
-    calls.finish(then<Ok>([this](Ok) { context_.inspect ? list_extents() : agree_on_filters(); }));
+    calls.finish(then<Ok>([this](Ok) { context_.inspect ? list_layers() : agree_on_filters(); }));
   }
 
  private:
   // A run of pages in one layer, still to be compared with one source.
-  struct Extent {
+  struct LayerLeft {
     std::size_t source = 0;
     FilterId filter{};
     PageId next;
@@ -73,20 +74,22 @@ class Merge : public std::enable_shared_from_this<Merge> {
   }
 
   // Where this node and its sources differ on whether a filter exists, the catalog decides.
+  // Generations come and go with their filter.
   void agree_on_filters() {
     std::map<FilterId, std::size_t> holders;
     const auto count = [&](const cluster::Survey::Reply& survey) {
-      for (const cluster::SurveyedFilter& filter : survey)
-        holders[filter.id] += filter.partitions.size();
+      for (const cluster::SurveyedFilter& filter : survey) {
+        if (filter.generation.number == 0) holders[filter.id] += filter.partitions.size();
+      }
     };
     count(own_);
     std::ranges::for_each(surveys_, count);
     for (const cluster::SurveyedFilter& filter : own_) {
       const bool agreed =
           holders[filter.id] == partitions_of(filter).size() * (sources_.size() + 1);
-      if (agreed) holders.erase(filter.id);
+      if (agreed || filter.generation.number != 0) holders.erase(filter.id);
     }
-    if (holders.empty()) return list_extents();
+    if (holders.empty()) return list_layers();
 
     context_.orders.read_catalog(then<Orders::IsLive>([this, holders](const auto& is_live) {
       for (const auto& [filter, count] : holders) {
@@ -95,7 +98,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
       // Adds were passed over while a partition was not open, and may have opened layers since.
       const bool again = open_missing_partitions(is_live) &&
                          context_.core.rules.keeps(cluster::Fence::kSurveyAfterOpening);
-      again ? survey_sources() : list_extents();
+      again ? survey_sources() : list_layers();
     }));
   }
 
@@ -116,7 +119,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
             std::ranges::lower_bound(own_, filter.id, {}, &cluster::SurveyedFilter::id);
         const bool whole =
             own != own_.end() && own->id == filter.id && own->partitions.size() == wanted.size();
-        if (whole || !is_live(filter.id)) continue;
+        if (whole || filter.generation.number != 0 || !is_live(filter.id)) continue;
         context_.orders.open(cluster::decode_binding(filter.label), wanted);
         opened = true;
       }
@@ -124,9 +127,18 @@ class Merge : public std::enable_shared_from_this<Merge> {
     return opened;
   }
 
-  void list_extents() {
+  void open_generation_like(const cluster::SurveyedFilter& theirs) {
+    const auto filter = holdings_.find(theirs.generation.of);
+    std::vector<std::uint32_t> partitions;
+    for (const auto& partition : theirs.partitions) partitions.push_back(partition.index);
+    if (filter)
+      open_generation(holdings_, *filter, theirs.generation.number, std::move(partitions));
+  }
+
+  void list_layers() {
     for (std::size_t source = 0; source < sources_.size(); ++source) {
       for (const cluster::SurveyedFilter& filter : surveys_[source]) {
+        if (filter.generation.number != 0) open_generation_like(filter);
         const auto held = holdings_.find(filter.id);
         if (held && held->label != filter.label &&
             context_.core.rules.keeps(cluster::Fence::kLearnNameFromSource)) {
@@ -138,7 +150,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
           context_.unsaved |= held->bits.layers(index) < layers;
           held->bits.open(index, layers);
           for (std::uint32_t layer = 0; layer < layers; ++layer) {
-            extents_.push_back({source, filter.id, {index, layer, 0}});
+            layers_.push_back({source, filter.id, {index, layer, 0}});
           }
         }
       }
@@ -147,21 +159,21 @@ class Merge : public std::enable_shared_from_this<Merge> {
   }
 
   void compare_next_pages() {
-    if (extents_.empty()) return done_(Ok{});
-    const std::size_t source = extents_.front().source;
+    if (layers_.empty()) return done_(Ok{});
+    const std::size_t source = layers_.front().source;
     std::vector<cluster::PageProbe> probes;
     std::uint64_t bytes = 0;
-    while (bytes < kBytesPerCall && probes.size() < kProbesPerCall && !extents_.empty() &&
-           extents_.front().source == source) {
-      Extent& extent = extents_.front();
-      const auto held = holdings_.find(extent.filter);
-      if (!held || extent.next.index == page_count(held->bits.shape(extent.next.layer))) {
-        extents_.pop_front();
+    while (bytes < kBytesPerCall && probes.size() < kProbesPerCall && !layers_.empty() &&
+           layers_.front().source == source) {
+      LayerLeft& left = layers_.front();
+      const auto held = holdings_.find(left.filter);
+      if (!held || left.next.index == page_count(held->bits.shape(left.next.layer))) {
+        layers_.pop_front();
         continue;
       }
-      probes.push_back(probe_page(*held, extent.next));
-      bytes += held->bits.page(extent.next).size();
-      ++extent.next.index;
+      probes.push_back(probe_page(*held, left.next));
+      bytes += held->bits.page(left.next).size();
+      ++left.next.index;
     }
     const Instant asked = context_.scheduler.now();
     ask(source, cluster::ComparePages{scope_, probes},
@@ -204,7 +216,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
       const auto held = holdings_.find(probes[i].filter);
       if (!held) continue;
       if (copies[i].dropped) {
-        std::erase_if(extents_, [&](const Extent& extent) { return extent.filter == held->id; });
+        std::erase_if(layers_, [&](const LayerLeft& left) { return left.filter == held->id; });
       } else if (context_.inspect) {
         context_.inspect(*held, probes[i].page, copies[i]);
       } else if (held->bits.layers(probes[i].page.partition) > 0) {
@@ -221,7 +233,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
   const Callback<Ok> done_;
   cluster::Survey::Reply own_;  // from just before the surveys
   std::vector<cluster::Survey::Reply> surveys_;
-  std::deque<Extent> extents_;
+  std::deque<LayerLeft> layers_;
 };
 
 }  // namespace

@@ -63,7 +63,8 @@ void Orders::carry_out(const cluster::Order& order, Callback<Ok> done) {
     });
     if (!applied.ok()) return done(applied);
     const auto sync = [this, done] { core_.journal.sync(scheduler_.deliver_here(done)); };
-    const bool needs_warming = binding.opens() && binding.plan.bytes() >= kWarmFromBytes &&
+    const bool needs_warming = binding.opens() &&
+                               own_plan(binding.plan).bytes() >= kWarmFromBytes &&
                                core_.replica()->roles()->map->replicas > 1;
     needs_warming ? warm(scheduler_, core_.holdings.find(binding.id), {}, sync) : sync();
   };
@@ -103,7 +104,13 @@ void Orders::apply(const cluster::Order& order, const cluster::Binding& binding)
     require_unshared(filter);
     drop(filter.id);
   }
-  if (binding.opens()) open(binding, map.partitions_in(roles->holds, binding.id, partitions));
+  if (!binding.opens()) return;
+  const std::vector<std::uint32_t> own = map.partitions_in(roles->holds, binding.id, partitions);
+  const bool is_new = binding.retiring.empty() && !core_.holdings.find(binding.id);
+  // Generations are opened as they are needed, so this only catches a filter that can never fit.
+  if (is_new && binding.plan.spec.window_millis != 0)
+    core_.holdings.require_room(peak_bytes(binding.plan) / partitions * own.size());
+  open(binding, own);
 }
 
 void Orders::redo_pending(const cluster::MapPtr& map, Callback<Ok> done) {
@@ -163,7 +170,7 @@ void Orders::open(const cluster::Binding& binding, std::vector<std::uint32_t> pa
                        core_.rules.keeps(Fence::kRecallRenaming);
   const cluster::Binding& label = renamed ? *change->second : binding;
   core_.holdings.open_partitions(
-      {binding.id, binding.plan, std::move(partitions), encode(label), label.version});
+      {binding.id, own_plan(binding.plan), std::move(partitions), encode(label), label.version});
 }
 
 void Orders::rename(const cluster::Binding& binding) {

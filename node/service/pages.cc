@@ -21,7 +21,7 @@ cluster::Survey::Reply list_holdings(const Holdings& holdings, const cluster::Sl
                                      const SlotSet& slots) {
   cluster::Survey::Reply found;
   for (const auto& held : holdings.all()) {
-    cluster::SurveyedFilter filter{held->id, held->bits.plan(), {}, held->label};
+    cluster::SurveyedFilter filter{held->id, held->bits.plan(), {}, held->label, held->generation};
     for (const auto index : map.partitions_in(slots, held->id, filter.plan.spec.partitions)) {
       const std::uint32_t layers = held->bits.layers(index);
       if (layers > 0) filter.partitions.push_back({index, layers});

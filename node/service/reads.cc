@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "node/service/filter_view.h"
+
 namespace bloomgrid::node {
 
 using cluster::Verdict;
@@ -20,13 +22,6 @@ Licence licence_to_answer(Core& core, const Scheduler& clock) {
   return {replica->roles(), replica->answerable(clock.now())};
 }
 
-// Null if its partition is not open.
-ExtentPtr copy_extent(HeldFilter& filter, ExtentId id) {
-  const std::lock_guard still(filter.writing);
-  if (filter.bits.layers(id.partition) == 0) return nullptr;
-  return std::make_shared<const Extent>(read_extent(filter.bits, id));
-}
-
 struct Measurement : std::enable_shared_from_this<Measurement> {
   Measurement(Core& node, Scheduler& loop, cluster::Measure asked,
               Callback<cluster::Measure::Reply> callback)
@@ -43,9 +38,8 @@ struct Measurement : std::enable_shared_from_this<Measurement> {
         if (bits_read >= kBitsPerTurn)
           return scheduler.post([it = shared_from_this()] { it->resume(); });
         if (!request.slots[licence.roles->map->slot_of(held->id, partition)]) continue;
-        const std::shared_lock open(held->closing);
-        if (held->bits.layers(partition) == 0) continue;
-        const FilterStats stats = held->bits.stats(partition, request.depth);
+        const FilterStats stats =
+            FilterView(core, scheduler, *held).stats(partition, request.depth);
         sums[filter] += stats;
         bits_read += request.depth == StatsDepth::kBits ? stats.bits : 1024;
       }
@@ -73,7 +67,6 @@ cluster::Verdicts look_up(Core& core, const Scheduler& clock, const cluster::Loo
   cluster::Verdicts reply{.keys = std::vector(keys, Verdict::kNotNow)};
   if (!licence.roles) return reply;
   const cluster::SlotMap& map = *licence.roles->map;
-  const bool answers_all = licence.slots.count() == map.slots.size();
 
   std::vector<Answer> answers;
   Verdict* next = reply.keys.data();
@@ -85,20 +78,22 @@ cluster::Verdicts look_up(Core& core, const Scheduler& clock, const cluster::Loo
       continue;
     }
     answers.resize(run.digests.size());
+    const FilterView view(core, clock, *held);
     if (run.extent) {
-      reply.extent = copy_extent(*held, run.extent->id);
+      reply.extent = view.read(run.extent->id);
       std::ranges::fill(answers, reply.extent ? Answer::kMaybe : Answer::kFailed);
     } else {
-      const std::shared_lock open(held->closing);
-      held->bits.lookup(run.digests, answers);
+      view.look_up(run.digests, answers);
     }
     if (!answers.empty()) std::memcpy(verdicts.data(), answers.data(), answers.size());
+    FilterView::Timing allowed = view.timing(run);
+    allowed.slots &= licence.slots;
+    if (allowed.slots.count() == map.slots.size()) continue;
     const SlotFinder slot_of(map, *held);
-    for (std::size_t i = 0; !answers_all && i < verdicts.size(); ++i) {
-      if (!licence.slots[slot_of(run.digests[i])]) verdicts[i] = Verdict::kNotNow;
+    for (std::size_t i = 0; i < verdicts.size(); ++i) {
+      if (!allowed.slots[slot_of(run.digests[i])]) verdicts[i] = allowed.otherwise;
     }
   }
-
   // Under a newer map, a partition may have been freed and opened again, empty, meanwhile.
   reply.epoch = core.replica()->epoch();
   if (reply.epoch != map.epoch) std::ranges::fill(reply.keys, Verdict::kNotNow);

@@ -82,8 +82,8 @@ class Checkpoint {
     HeldFilter& filter = *source.filter;
     const StoredFilter* stored = before_.find(filter.id);
     const std::lock_guard lock(filter.writing);
-    StoredFilter now{filter.id, filter.bits.plan(), filter.last_position,
-                     {},        filter.label,       filter.version};
+    StoredFilter now{filter.id,    filter.bits.plan(), filter.last_position, {},
+                     filter.label, filter.version,     filter.generation};
     source.dirty = filter.bits.take_dirty_pages();
     auto dirty = source.dirty.begin();
     for (std::uint32_t partition = 0; partition < now.plan.spec.partitions; ++partition) {

@@ -36,6 +36,7 @@ struct StoredFilter {
   std::vector<StoredLayer> layers;
   std::string label;
   std::uint64_t version = 0;
+  Generation generation;
 
   // Null if there is no such layer.
   [[nodiscard]] const StoredLayer* find(std::uint32_t partition, std::uint32_t index) const {

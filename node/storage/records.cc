@@ -50,6 +50,7 @@ void write(stored::LogRecord::Builder out, const OpenPartitions& change) {
   open.setPartitions(wire::pack(change.partitions));
   open.setLabel(wire::pack(change.label));
   open.setVersion(change.version);
+  wire::write(open.initGeneration(), change.generation);
 }
 
 void write(stored::LogRecord::Builder out, const ClosePartitions& change) {
@@ -80,10 +81,12 @@ LogRecord read_record(stored::LogRecord::Reader in, capnp::Data::Reader rest) {
   const FilterId filter{in.getFilter()};
   switch (in.which()) {
     case stored::LogRecord::OPEN_PARTITIONS:
-      return OpenPartitions{filter, wire::read(in.getOpenPartitions().getPlan()),
+      return OpenPartitions{filter,
+                            wire::read(in.getOpenPartitions().getPlan()),
                             wire::unpack<std::uint32_t>(in.getOpenPartitions().getPartitions()),
                             wire::to_string(in.getOpenPartitions().getLabel()),
-                            in.getOpenPartitions().getVersion()};
+                            in.getOpenPartitions().getVersion(),
+                            wire::read(in.getOpenPartitions().getGeneration())};
     case stored::LogRecord::CLOSE_PARTITIONS:
       return ClosePartitions{filter, wire::unpack<std::uint32_t>(in.getClosePartitions())};
     case stored::LogRecord::DROP_FILTER:
@@ -161,6 +164,7 @@ std::string encode_filter(const StoredFilter& filter) {
     out.setLastPosition(filter.last_position);
     out.setLabel(wire::pack(filter.label));
     out.setVersion(filter.version);
+    wire::write(out.initGeneration(), filter.generation);
     auto layers = out.initLayers(static_cast<unsigned>(filter.layers.size()));
     for (unsigned next = 0; const StoredLayer& layer : filter.layers) {
       auto entry = layers[next++];
@@ -179,7 +183,8 @@ StoredFilter decode_filter(std::string_view bytes) {
                         .plan = wire::read(in.getPlan()),
                         .last_position = in.getLastPosition(),
                         .label = wire::to_string(in.getLabel()),
-                        .version = in.getVersion()};
+                        .version = in.getVersion(),
+                        .generation = wire::read(in.getGeneration())};
     for (const auto entry : in.getLayers()) {
       filter.layers.push_back({.partition = entry.getPartition(),
                                .index = entry.getIndex(),

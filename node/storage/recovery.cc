@@ -16,8 +16,9 @@ namespace {
 constexpr unsigned kMaxReaders = 8;
 
 void open_filter(Holdings& holdings, const StoredFilter& stored) {
-  holdings.replay(OpenPartitions{stored.id, stored.plan, {}, stored.label, stored.version},
-                  stored.last_position);
+  holdings.replay(
+      OpenPartitions{stored.id, stored.plan, {}, stored.label, stored.version, stored.generation},
+      stored.last_position);
   PartitionedFilter& bits = holdings.find(stored.id)->bits;
   for (const StoredLayer& layer : stored.layers) {
     bits.open(layer.partition, layer.index + 1);

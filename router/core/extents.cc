@@ -9,6 +9,16 @@ void Extents::read(const cluster::Binding& filter, ExtentId id, Instant deadline
   submit(Operation::kLookup, filter, {.id = id}, deadline, std::move(done));
 }
 
+void Extents::read(const std::string& name, FilterId filter, ExtentId id, Instant deadline,
+                   Callback<Extent> done) {
+  if (const BindingPtr known = names_.cached(name); known && known->id == filter)
+    return read(*known, id, deadline, std::move(done));
+  names_.find_fresh(name, deadline, or_fail<BindingPtr>(done, [=, this](const BindingPtr& found) {
+                      found->id == filter ? read(*found, id, deadline, done)
+                                          : done(cluster::replaced_meanwhile(name));
+                    }));
+}
+
 void Extents::write(const cluster::Binding& filter, Extent extent, Instant deadline,
                     Callback<Ok> done) {
   submit(Operation::kAdd, filter, std::move(extent), deadline,

@@ -9,10 +9,12 @@ namespace bloomgrid::router {
 // on one loop.
 class Extents {
  public:
-  explicit Extents(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+  Extents(Names& names, Dispatcher& dispatcher) : names_(names), dispatcher_(dispatcher) {}
 
   // It has the bits of every add that was acknowledged before the call.
   void read(const cluster::Binding& filter, ExtentId id, Instant deadline, Callback<Extent> done);
+  void read(const std::string& name, FilterId filter, ExtentId id, Instant deadline,
+            Callback<Extent> done);
   // ORs it into a filter that is being loaded, durably on every replica.
   void write(const cluster::Binding& filter, Extent extent, Instant deadline, Callback<Ok> done);
 
@@ -20,6 +22,7 @@ class Extents {
   void submit(Operation operation, const cluster::Binding& filter, Extent extent, Instant deadline,
               Callback<Extent> done);
 
+  Names& names_;
   Dispatcher& dispatcher_;
 };
 

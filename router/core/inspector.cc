@@ -32,6 +32,13 @@ void Inspector::describe(const std::string& name, StatsDepth depth, Instant dead
 }
 
 void Inspector::list(Instant deadline, Callback<std::vector<FilterInfo>> done) {
+  listings_.pass(std::move(done), [=, this](auto listed) {
+    if (scheduler_.now() < deadline) return list_now(deadline, std::move(listed));
+    listed(timed_out({ErrorCode::kOverloaded, "other listings were ahead of it"}));
+  });
+}
+
+void Inspector::list_now(Instant deadline, Callback<std::vector<FilterInfo>> done) {
   // Those that have changed meanwhile are asked after one by one.
   const auto complete = [=, this](const std::vector<BindingPtr>& bindings, Infos measured) {
     const auto infos = std::make_shared<Infos>(std::move(measured));
@@ -52,12 +59,10 @@ void Inspector::list(Instant deadline, Callback<std::vector<FilterInfo>> done) {
       done(std::move(found));
     }));
   };
-  cluster::read_bindings(
-      store_, or_fail<std::vector<BindingPtr>>(done, [=, this](auto bindings) {
-        std::erase_if(bindings, [](const BindingPtr& it) { return !it->listed(); });
-        measure(bindings, StatsDepth::kCounters, deadline, 0,
-                or_fail<Infos>(done, [=](Infos infos) { complete(bindings, std::move(infos)); }));
-      }));
+  names_.list_bindings(or_fail<std::vector<BindingPtr>>(done, [=, this](const auto& bindings) {
+    measure(bindings, StatsDepth::kCounters, deadline, 0,
+            or_fail<Infos>(done, [=](Infos infos) { complete(bindings, std::move(infos)); }));
+  }));
 }
 
 void Inspector::measure(const std::vector<BindingPtr>& bindings, StatsDepth depth, Instant deadline,

@@ -9,9 +9,8 @@ namespace bloomgrid::router {
 // Sums up filters' statistics over the nodes. Used on one loop.
 class Inspector {
  public:
-  Inspector(Scheduler& scheduler, cluster::Store& store, cluster::NodeLinks& links,
-            Directory& directory, Names& names)
-      : scheduler_(scheduler), store_(store), links_(links), directory_(directory), names_(names) {}
+  Inspector(Scheduler& scheduler, cluster::NodeLinks& links, Directory& directory, Names& names)
+      : scheduler_(scheduler), links_(links), directory_(directory), names_(names) {}
 
   void describe(const std::string& name, StatsDepth depth, Instant deadline,
                 Callback<FilterInfo> done, unsigned attempt = 0);
@@ -21,14 +20,15 @@ class Inspector {
  private:
   // Yields none for a filter that the nodes do not hold whole: its binding is stale.
   using Infos = std::vector<std::optional<FilterInfo>>;
+  void list_now(Instant deadline, Callback<std::vector<FilterInfo>> done);
   void measure(const std::vector<BindingPtr>& bindings, StatsDepth depth, Instant deadline,
                unsigned attempt, Callback<Infos> done);
 
   Scheduler& scheduler_;
-  cluster::Store& store_;
   cluster::NodeLinks& links_;
   Directory& directory_;
   Names& names_;
+  Turnstile listings_{scheduler_};
 };
 
 }  // namespace bloomgrid::router

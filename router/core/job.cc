@@ -59,6 +59,9 @@ void Job::record_one(Verdict verdict, std::uint32_t place) {
     case Verdict::kTooFewReplicas:
       return refuse(ErrorCode::kUnavailable,
                     "takes no adds while fewer than 2 of its replicas are in sync");
+    case Verdict::kClocksDisagree:
+      return refuse(ErrorCode::kUnavailable,
+                    "cannot be used while clocks differ by more than a fiftieth of its window");
     case Verdict::kInDoubt:
       in_doubt_.resize(batch.digests.size());
       in_doubt_[place] = doubt_after_resend_;

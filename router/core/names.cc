@@ -64,14 +64,22 @@ void Names::find_fresh(const std::string& name, Instant deadline, Callback<Bindi
 }
 
 void Names::list(Callback<std::vector<std::string>> done) {
-  cluster::read_bindings(store_,
-                         or_fail<std::vector<BindingPtr>>(done, [done](const auto& bindings) {
-                           std::vector<std::string> names;
-                           for (const BindingPtr& binding : bindings) {
-                             if (binding->listed()) names.push_back(binding->name);
-                           }
-                           done(std::move(names));
-                         }));
+  list_bindings(or_fail<std::vector<BindingPtr>>(done, [done](const auto& bindings) {
+    std::vector<std::string> names;
+    for (const BindingPtr& binding : bindings) names.push_back(binding->name);
+    done(std::move(names));
+  }));
+}
+
+void Names::list_bindings(Callback<std::vector<BindingPtr>> done) {
+  using Bindings = std::vector<BindingPtr>;
+  listings_.pass(std::move(done), [this](const Callback<Bindings>& listed) {
+    cluster::read_bindings(store_, or_fail<Bindings>(listed, [listed](Bindings bindings) {
+                             std::erase_if(bindings,
+                                           [](const BindingPtr& it) { return !it->listed(); });
+                             listed(std::move(bindings));
+                           }));
+  });
 }
 
 void Names::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "router/core/directory.h"
+#include "router/core/turnstile.h"
 
 namespace bloomgrid::router {
 
@@ -26,6 +27,7 @@ class Names {
   void find_fresh(const std::string& name, Instant deadline, Callback<BindingPtr> done);
   // Every filter's name in order, by the store's word.
   void list(Callback<std::vector<std::string>> done);
+  void list_bindings(Callback<std::vector<BindingPtr>> done);
   // A node does not know it.
   void doubt(const cluster::Binding& binding) { directory_.forget(binding); }
 
@@ -57,6 +59,7 @@ class Names {
   cluster::Store& store_;
   Directory& directory_;
   cluster::Catalog catalog_;
+  Turnstile listings_{scheduler_};
   std::map<std::string, std::vector<Waiter>, std::less<>> waiters_;
 };
 

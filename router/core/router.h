@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cluster/control/admin.h"
-#include "router/core/extents.h"
 #include "router/core/inspector.h"
+#include "router/core/unions.h"
 
 namespace bloomgrid::router {
 
@@ -16,8 +16,10 @@ struct Router {
         admin(loop, store, links, members),
         names(loop, store, links, shared),
         keys(loop, links, shared, names, rules),
-        extents(keys),
-        inspector(loop, store, links, shared, names) {}
+        extents(names, keys),
+        staging(loop, names, extents),
+        unions(loop, names, extents, staging),
+        inspector(loop, links, shared, names) {}
 
   Scheduler& scheduler;
   Directory& directory;
@@ -26,6 +28,8 @@ struct Router {
   Names names;
   Dispatcher keys;
   Extents extents;
+  Staging staging;
+  Unions unions;
   Inspector inspector;
 };
 

@@ -3,13 +3,11 @@
 #include <bloomgrid/limits.h>
 #include <fmt/format.h>
 
-#include <boost/json/parse.hpp>
-
 #include "common/base/gather.h"
 #include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "common/json/json.h"
-#include "router/http/batch.h"
+#include "router/http/fields.h"
 #include "router/http/key_calls.h"
 #include "router/http/replies.h"
 
@@ -19,65 +17,6 @@ namespace {
 constexpr std::size_t kSmallBodyBytes = std::size_t{16} << 10;
 
 [[noreturn]] void refuse(const std::string& cause) { throw Error(ErrorCode::kInvalid, cause); }
-
-// The fields of a small JSON body. Each call throws kInvalid for a value of the wrong kind.
-class Fields {
- public:
-  Fields(std::string_view body, std::initializer_list<std::string_view> known) {
-    boost::json::error_code failure;
-    boost::json::parse_options options;
-    options.max_depth = limits::kNesting;
-    const boost::json::value json = boost::json::parse(body, failure, {}, options);
-    if (failure) refuse("the body is not JSON: " + failure.message());
-    if (!json.is_object()) refuse("the body must be a JSON object");
-    object_ = json.get_object();
-    for (const auto& field : object_) {
-      if (std::ranges::count(known, std::string_view(field.key())) > 0) continue;
-      refuse(fmt::format("unknown field {}; there are {}", quote(field.key()),
-                         fmt::join(known, ", ")));
-    }
-  }
-
-  [[nodiscard]] bool has(std::string_view field) const { return object_.contains(field); }
-
-  // These leave `value` as it is if the field is absent.
-  template <typename Number>
-  void number(std::string_view field, Number& value) const {
-    if (!has(field)) return;
-    boost::json::error_code failure;
-    value = object_.at(field).to_number<Number>(failure);
-    if (!failure) return;
-    refuse(std::integral<Number> ? fmt::format("{} must be a whole number from 0 to {}", field,
-                                               std::numeric_limits<Number>::max())
-                                 : fmt::format("{} must be a number", field));
-  }
-
-  template <typename Enum>
-  void choice(std::string_view field, std::span<const std::string_view> names, Enum& value) const {
-    if (!has(field)) return;
-    const auto found = std::ranges::find(names, text(field));
-    if (found == names.end()) {
-      refuse(fmt::format("{} must be one of {}", field, fmt::join(names, ", ")));
-    }
-    value = static_cast<Enum>(found - names.begin());
-  }
-
-  [[nodiscard]] std::string text(std::string_view field) const {
-    if (!has(field) || !object_.at(field).is_string()) {
-      refuse(fmt::format("{} must be a string", field));
-    }
-    return std::string(object_.at(field).get_string());
-  }
-
-  [[nodiscard]] bool is_set(std::string_view field) const {
-    if (!has(field)) return false;
-    if (!object_.at(field).is_bool()) refuse(fmt::format("{} must be true or false", field));
-    return object_.at(field).get_bool();
-  }
-
- private:
-  boost::json::object object_;
-};
 
 Callback<FilterInfo> replying_info(const Respond& respond, unsigned status) {
   return or_fail<FilterInfo>(respond, [=](const FilterInfo& info) {
@@ -98,7 +37,7 @@ void list(const Call& call, const std::string& /*body*/, const Respond& respond)
 
 void create(const Call& call, const std::string& body, const Respond& respond) {
   const Fields fields(body, {"capacity", "error_rate", "layout", "expansion", "partitions", "bits",
-                             "hashes", "hash", "hash_name", "seed"});
+                             "hashes", "hash", "hash_name", "seed", "window_millis"});
   FilterSpec spec;
   fields.number("capacity", spec.capacity);
   fields.number("error_rate", spec.error_rate);
@@ -107,6 +46,7 @@ void create(const Call& call, const std::string& body, const Respond& respond) {
   fields.number("partitions", spec.partitions);
   fields.number("bits", spec.bits);
   fields.number("hashes", spec.hashes);
+  fields.number("window_millis", spec.window_millis);
   if (spec.bits != 0 && ((fields.has("layout") && spec.layout != Layout::kClassic) ||
                          (fields.has("expansion") && spec.expansion != 0))) {
     refuse("bits makes a classic filter that never grows");
@@ -146,12 +86,27 @@ void retire(const Call& call, const std::string& /*body*/, const Respond& respon
 
 void rename_filter(const Call& call, const std::string& body, const Respond& respond) {
   const Fields fields(body, {"to", "to_hex", "replace"});
-  if (fields.has("to") == fields.has("to_hex")) refuse("give one of to and to_hex");
-  const std::string to = fields.has("to") ? fields.text("to") : from_hex(fields.text("to_hex"));
+  const std::string to = fields.name("to");
   const bool replace = fields.is_set("replace");
   change_filter(call, respond, [=](FilterId id, Callback<Ok> done) {
     call.router.names.rename({call.name, id, to, replace}, call.deadline(), std::move(done));
   });
+}
+
+void merge(const Call& call, const std::string& body, const Respond& respond) {
+  const Fields fields(body, {"sources", "sources_hex", "replace"});
+  const Destination to{call.name, fields.is_set("replace")};
+  if (const auto denial = check_role(call.role, to.replace ? Role::kAdmin : Role::kWrite))
+    throw Error(*denial);
+  call.router.unions.merge({}, fields.names("sources"), to, Call::kPatience,
+                           replying_nothing(respond));
+}
+
+void overlap(const Call& call, const std::string& /*body*/, const Respond& respond) {
+  call.router.unions.overlap(call.name, call.key, Call::kPatience,
+                             or_fail<Overlap>(respond, [=](const Overlap& keys) {
+                               respond(json_reply(json_line(overlap_json(keys))));
+                             }));
 }
 
 void set_lifetime(const Call& call, cluster::Lifetime lifetime, const Respond& respond) {
@@ -219,6 +174,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"DELETE", "/filters/*", Role::kAdmin, whole<retire<&Names::drop>>},
     {"POST", "/filters/*/clear", Role::kAdmin, whole<retire<&Names::clear>>},
     {"POST", "/filters/*/rename", Role::kAdmin, whole<rename_filter, kSmallBodyBytes>},
+    {"POST", "/filters/*/merge", Role::kWrite, whole<merge, kSmallBodyBytes>},
+    {"GET", "/filters/*/overlap/*", Role::kRead, whole<overlap>},
     {"PUT", "/filters/*/expiry", Role::kAdmin, whole<expire, kSmallBodyBytes>},
     {"DELETE", "/filters/*/expiry", Role::kAdmin, whole<persist>},
     {"GET", "/filters/*/keys/*", Role::kRead, whole<one_key<kLookup>>},
@@ -251,7 +208,7 @@ net::HttpOutcome follow(const Route& route, Call call, const net::HttpRequest& r
 net::HttpOutcome serve_api(Router& router, const net::HttpRequest& request, const Target& target,
                            Role role) {
   // Below /v1, words and the user's bytes take turns. A word may hold no slash of its own.
-  Call call{router};
+  Call call{router, role};
   std::string path;
   for (std::size_t i = 1; i < target.segments.size(); ++i) {
     const std::string& segment = target.segments[i];

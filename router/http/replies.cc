@@ -6,31 +6,17 @@
 #include <boost/json/serialize.hpp>
 #include <cstring>
 
+#include "common/base/error_names.h"
 #include "common/base/units.h"
 #include "common/json/json.h"
 
 namespace bloomgrid::router::http {
 namespace {
 
-struct Kind {
-  unsigned status;
-  std::string_view code;
-};
-
 // By ErrorCode's number.
-constexpr auto kKinds = std::to_array<Kind>({{400, "invalid"},
-                                             {404, "not_found"},
-                                             {409, "exists"},
-                                             {409, "full"},
-                                             {503, "stale"},
-                                             {503, "unavailable"},
-                                             {503, "overloaded"},
-                                             {507, "no_memory"},
-                                             {500, "storage"},
-                                             {500, "damaged"},
-                                             {503, "unreachable"},
-                                             {401, "unauthenticated"},
-                                             {403, "forbidden"}});
+constexpr auto kStatuses =
+    std::to_array<unsigned>({400, 404, 409, 409, 503, 503, 503, 507, 500, 500, 503, 401, 403, 500});
+static_assert(kStatuses.size() == kErrorNames.size());
 
 // By Answer's.
 constexpr auto kWords =
@@ -76,10 +62,11 @@ net::HttpResponse json_reply(std::string json, unsigned status) {
 net::HttpResponse error_reply(const Error& error, std::string_view more) {
   // A newer node may send a code that is not known here.
   const auto number = static_cast<std::size_t>(error.code());
-  const Kind kind = number < kKinds.size() ? kKinds[number] : Kind{500, "unavailable"};
-  const boost::json::object json = {{"code", kind.code}, {"message", as_unicode(error.what())}};
+  const std::size_t kind = std::min<std::size_t>(number, kStatuses.size() - 1);
+  const boost::json::object json = {{"code", kErrorNames[kind]},
+                                    {"message", as_unicode(error.what())}};
   net::HttpResponse reply = json_reply(
-      fmt::format("{{\"error\":{}{}}}\n", boost::json::serialize(json), more), kind.status);
+      fmt::format("{{\"error\":{}{}}}\n", boost::json::serialize(json), more), kStatuses[kind]);
   if (is_passing(error.code())) reply.headers = "Retry-After: 1\r\n";
   if (error.code() == ErrorCode::kUnauthenticated) reply.headers = "WWW-Authenticate: Bearer\r\n";
   return reply;

@@ -12,7 +12,8 @@ std::span<const CommandSpec> filter_commands();      // BF.*
 std::span<const CommandSpec> keyspace_commands();    // filters as Redis's keys
 std::span<const CommandSpec> connection_commands();  // handshakes, and the like
 std::span<const CommandSpec> lifetime_commands();    // renaming and expiry
-std::span<const CommandSpec> transfer_commands();    // filters' bits, in bulk
+std::span<const CommandSpec> transfer_commands();    // dumps
+std::span<const CommandSpec> union_commands();
 
 [[noreturn]] inline void refuse(const std::string& reply) {
   throw Error(ErrorCode::kInvalid, reply);

@@ -42,7 +42,7 @@ void describe(Peer& peer, std::string_view name, const Done& done,
 
 const CommandSpec& find_command(Command command) {
   for (const auto table : {filter_commands, keyspace_commands, connection_commands,
-                           lifetime_commands, transfer_commands}) {
+                           lifetime_commands, transfer_commands, union_commands}) {
     for (const CommandSpec& spec : table()) {
       if (!is_word(command[0], spec.name)) continue;
       if (command.size() < spec.min_size || command.size() > spec.max_size) refuse_size(spec.name);

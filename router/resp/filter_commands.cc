@@ -9,12 +9,20 @@ namespace {
 using Kind = CommandSpec::Kind;
 constexpr std::size_t kAny = CommandSpec::kAny;
 
-std::uint32_t parse_growth(Command options) {
+std::uint64_t parse_window(std::string_view seconds) {
+  const auto value = parse<std::uint32_t>(seconds, "ERR bad window");
+  if (value == 0) refuse("ERR bad window");
+  return std::uint64_t{value} * 1000;
+}
+
+void parse_options(Command options, FilterSpec& spec) {
   bool fixed = false;
   std::optional<std::int64_t> expansion;
   for (auto option = options.begin(); option != options.end(); ++option) {
     if (is_word(*option, "nonscaling")) {
       fixed = true;
+    } else if (is_word(*option, "window")) {
+      spec.window_millis = parse_window(++option == options.end() ? "" : *option);
     } else if (!is_word(*option, "expansion")) {
       refuse_word("option", *option);
     } else if (++option == options.end()) {
@@ -27,7 +35,7 @@ std::uint32_t parse_growth(Command options) {
     refuse(fmt::format("ERR expansion must be in the range [0, {}]", kMaxExpansion));
   }
   if (fixed && expansion > 0) refuse("Nonscaling filters cannot expand");
-  return static_cast<std::uint32_t>(expansion.value_or(fixed ? 0 : FilterSpec().expansion));
+  spec.expansion = static_cast<std::uint32_t>(expansion.value_or(fixed ? 0 : spec.expansion));
 }
 
 void reserve(Peer& peer, Command command, const Done& done) {
@@ -35,9 +43,8 @@ void reserve(Peer& peer, Command command, const Done& done) {
   if (rate <= 0 || rate >= 1) refuse("ERR error rate must be in the range (0.000000, 1.000000)");
   const auto capacity = parse<std::int64_t>(command[3], "ERR bad capacity");
   if (capacity < 1) refuse(fmt::format("ERR capacity must be in the range [1, {}]", INT64_MAX));
-  const FilterSpec spec{.capacity = static_cast<std::uint64_t>(capacity),
-                        .error_rate = rate,
-                        .expansion = parse_growth(command.subspan(4))};
+  FilterSpec spec{.capacity = static_cast<std::uint64_t>(capacity), .error_rate = rate};
+  parse_options(command.subspan(4), spec);
   peer.router.names.create(
       std::string(command[1]), {}, spec, peer.deadline(),
       replying<BindingPtr>(done, [](Reply& it, const auto&) { write_ok(it); }));
@@ -68,6 +75,8 @@ Insertion parse_insertion(Command words) {
     } else if (is_word(option, "expansion")) {
       spec.expansion = parse<std::uint32_t>(take(), "Bad expansion");
       if (spec.expansion > kMaxExpansion) refuse("Bad expansion");
+    } else if (is_word(option, "window")) {
+      spec.window_millis = parse_window(take());
     } else if (is_word(option, "nocreate")) {
       insertion.may_create = false;
     } else if (is_word(option, "nonscaling")) {
@@ -159,7 +168,7 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"bf.mexists", Role::kRead, 3, kAny, nullptr, Kind::kKeys, Operation::kLookup,
      Reply::Shape::kArray},
     {"bf.madd", Role::kWrite, 3, kAny, nullptr, Kind::kKeys, Operation::kAdd, Reply::Shape::kArray},
-    {"bf.reserve", Role::kWrite, 4, 7, reserve},
+    {"bf.reserve", Role::kWrite, 4, 9, reserve},
     {"bf.insert", Role::kWrite, 4, kAny, insert},
     {"bf.card", Role::kRead, 2, 2, cardinality},
     {"bf.info", Role::kRead, 2, 3, info},

@@ -9,6 +9,12 @@
 namespace bloomgrid::router::resp {
 namespace {
 
+// An iterator has no room for a generation.
+Error no_windows() {
+  return {ErrorCode::kInvalid,
+          "a filter with a window is moved by 'bloomgrid export' and 'import', not in chunks"};
+}
+
 struct Chunk {
   std::uint64_t next_iterator = 0;
   std::string bytes;
@@ -27,6 +33,7 @@ void scan_dump(Peer& peer, Command command, const Done& done) {
     it.array(2).integer(chunk.next_iterator).bulk(chunk.bytes);
   });
   const auto found = [=, &peer](const BindingPtr& filter) {
+    if (filter->plan.spec.window_millis != 0) return reply(no_windows());
     const std::uint64_t source = raw(filter->id);
     if (iterator == 0)
       return reply(encode({}, embedded::Head{filter->plan, filter->hashing, source}));
@@ -63,6 +70,7 @@ void set_progress(Peer& peer, const cluster::Binding& filter, ExtentId next,
 
 void begin_load(Peer& peer, const std::string& name, const embedded::Head& head,
                 const Callback<Ok>& done) {
+  if (head.plan.spec.window_millis != 0) return done(no_windows());
   const cluster::NewFilter filter{
       .name = name,
       .plan = head.plan,

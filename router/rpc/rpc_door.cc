@@ -8,6 +8,20 @@ namespace {
 
 constexpr auto kLongestTimeout = std::chrono::milliseconds(std::chrono::minutes(10));
 
+constexpr Duration kLongestStep = std::chrono::seconds(20);
+
+Role role_for(wire::Destination::Reader to) {
+  return to.getReplace() ? Role::kAdmin : Role::kWrite;
+}
+
+Destination read_destination(wire::Destination::Reader in) {
+  constexpr std::chrono::milliseconds kLongest = std::chrono::years(100);
+  Destination to{wire::to_string(in.getName()), in.getReplace()};
+  if (in.getExpiresInMillis() >= 0)
+    to.lifetime = std::min(std::chrono::milliseconds(in.getExpiresInMillis()), kLongest);
+  return to;
+}
+
 class RouterService final : public wire::Router::Server {
  public:
   RouterService(Router& router, Role role) : router_(router), role_(role) {}
@@ -82,6 +96,99 @@ class RouterService final : public wire::Router::Server {
     return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
   }
 
+  kj::Promise<void> merge(MergeContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.unions.merge(FilterId{params.getRequest()},
+                           wire::read_each(params.getSources(), wire::to_string),
+                           read_destination(params.getTo()), patience_of(deadline), done);
+    };
+    return answer<Ok>(context, role_for(context.getParams().getTo()), start, kWriteNothing);
+  }
+
+  kj::Promise<void> overlap(OverlapContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.unions.overlap(wire::to_string(params.getFirst()),
+                             wire::to_string(params.getSecond()), patience_of(deadline), done);
+    };
+    return answer<Overlap>(context, Role::kRead, start, [](auto out, const Overlap& keys) {
+      out.setFirst(keys.first);
+      out.setSecond(keys.second);
+      out.setShared(keys.shared);
+    });
+  }
+
+  kj::Promise<void> catalog(CatalogContext context) override {
+    using Bindings = std::vector<BindingPtr>;
+    const auto start = [this](auto, Instant deadline, Callback<Bindings> done) {
+      // No filter has this name, and the store must prove to be up to date before it may say so.
+      router_.names.find_fresh(
+          "\x01no filter", deadline, [this, done](const Result<BindingPtr>& probe) {
+            probe.ok() || probe.is(ErrorCode::kNotFound) ? router_.names.list_bindings(done)
+                                                         : done(probe.error());
+          });
+    };
+    const auto write_entry = [this](wire::Entry::Builder row, const BindingPtr& binding) {
+      row.setName(wire::pack(binding->name));
+      row.setId(raw(binding->id));
+      row.setLoading(binding->loading.has_value());
+      if (const auto left = binding->time_left(router_.scheduler.wall_time()))
+        row.setExpiresInMillis(left->count());
+    };
+    return answer<Bindings>(context, Role::kRead, start,
+                            [write_entry](auto out, const Bindings& all) {
+                              wire::write_each(out.initFilters(wire::count(all)), all, write_entry);
+                            });
+  }
+
+  kj::Promise<void> readExtent(ReadExtentContext context) override {
+    const auto start = [this](auto params, Instant deadline, Callback<Extent> done) {
+      router_.extents.read(wire::to_string(params.getName()), FilterId{params.getId()},
+                           wire::read(params.getExtent()).id, deadline, done);
+    };
+    return answer<Extent>(context, Role::kRead, start, [](auto out, const Extent& extent) {
+      wire::write(out.initExtent(), extent);
+    });
+  }
+
+  kj::Promise<void> stage(StageContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      const FilterPlan plan = wire::read(params.getPlan());
+      validate(plan);
+      router_.staging.begin(FilterId{params.getRequest()}, plan, wire::read(params.getHashing()),
+                            read_destination(params.getTo()), deadline, done);
+    };
+    return answer<BindingPtr>(context, role_for(context.getParams().getTo()), start,
+                              [](auto out, const BindingPtr& staged) {
+                                out.setName(wire::pack(staged->name));
+                                out.setId(raw(staged->id));
+                              });
+  }
+
+  kj::Promise<void> writeExtent(WriteExtentContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.staging.write(
+          wire::to_string(params.getName()),
+          params.hasExtent() ? std::optional(wire::read(params.getExtent())) : std::nullopt,
+          deadline, done);
+    };
+    return answer<Ok>(context, Role::kWrite, start, kWriteNothing);
+  }
+
+  kj::Promise<void> publish(PublishContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.staging.publish(wire::to_string(params.getName()), FilterId{params.getId()},
+                              read_destination(params.getTo()), deadline, done);
+    };
+    return answer<Ok>(context, role_for(context.getParams().getTo()), start, kWriteNothing);
+  }
+
+  kj::Promise<void> discard(DiscardContext context) override {
+    const auto start = [this](auto params, Instant deadline, auto done) {
+      router_.staging.discard(wire::to_string(params.getName()), deadline, done);
+    };
+    return answer<Ok>(context, Role::kWrite, start, kWriteNothing);
+  }
+
   kj::Promise<void> initCluster(InitClusterContext context) override {
     const auto start = [this](auto params, Instant, auto done) {
       router_.members.init(
@@ -148,7 +255,12 @@ class RouterService final : public wire::Router::Server {
   static constexpr auto kWriteRef = [](auto out, const BindingPtr& binding) {
     out.initFilter().setId(raw(binding->id));
     wire::write(out.getFilter().initHashing(), binding->hashing);
+    wire::write(out.getFilter().initPlan(), binding->plan);
   };
+
+  [[nodiscard]] Duration patience_of(Instant deadline) const {
+    return std::min(deadline - router_.scheduler.now(), kLongestStep);
+  }
 
   // Calls `start(params, deadline, done)`, then `write(results, value)` unless that failed.
   template <typename T, typename Context, typename Start, typename Write>

@@ -29,3 +29,4 @@ bloomgrid_fuzzer(http
           router/http/lines.cc router/http/request.cc
   LIBRARIES bloomgrid::access Boost::json Boost::url PkgConfig::sodium PkgConfig::xxhash
             ${MURMURHASH})
+bloomgrid_fuzzer(export LIBRARIES bloomgrid::filter)

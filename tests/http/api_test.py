@@ -154,6 +154,17 @@ class Keys(Served):
             self.assertAlmostEqual(report["lookups"]["false_positive_rate"], 0.04, delta=0.025)
         self.assertEqual(len(self.call("GET", "/v1/filters").json), 1)
 
+    def test_windows_and_unions(self):
+        for name, keys in {"a": ["ant", "bee"], "b": ["bee", "cat"]}.items():
+            self.create(name, window_millis=3_600_000)
+            self.expect(200, "POST", f"/v1/filters/{name}/add", {"keys": keys})
+        self.expect(400, "POST", "/v1/filters/c/merge", {"sources": "a"})
+        self.expect(404, "POST", "/v1/filters/c/merge", {"sources": ["a", "missing"]})
+        self.expect(204, "POST", "/v1/filters/c/merge", {"sources_hex": ["61", "62"]})
+        self.assertEqual(self.expect(200, "GET", "/v1/filters/c").json["window_millis"], 3_600_000)
+        reply = self.expect(200, "POST", "/v1/filters/c/check", {"keys": ["ant", "cat", "dog"]})
+        self.assertEqual(reply.json["answers"], ["maybe", "maybe", "no"])
+
 
 if __name__ == "__main__":
     unittest.main()

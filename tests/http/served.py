@@ -51,7 +51,7 @@ def example(operation):
 
 
 def target(path, name="f"):
-    return path.format(name=name, key="k")
+    return path.format(name=name, key="k", other=name)
 
 
 class Reply:

@@ -113,7 +113,7 @@ Door http_door() {
           .large_reply = "answers",
           .oversized = http_check(999'999'999),
           .oversized_reply = " 413 ",
-          .idle_bytes = 72 << 10};
+          .idle_bytes = 24 << 10};
 }
 
 }  // namespace bloomgrid::test

@@ -130,11 +130,9 @@ TEST_P(Limits, UnderAMemoryCapCrowdsAndHoardersLeaveTheServerAnswering) {
   expect_every_door_answers();
 
   const std::string listings = door.listings(1000);
-  for (int i = 0; i < 40; ++i) {
-    Socket& deaf = greet(door);
-    deaf.send(listings);
-    receives(deaf, "aaaa");  // the server is at work on them, or has ended it
-  }
+  for (int i = 0; i < 40; ++i) greet(door).send(listings);
+  // The server is at work on them, or has ended it.
+  for (auto deaf = sockets.end() - 40; deaf != sockets.end(); ++deaf) receives(*deaf, "aaaa");
   expect_every_door_answers();
   expect_peak_below(at_rest + 200 * kMiB);
 }

@@ -91,9 +91,7 @@ export async function startCluster(test) {
   const local = (...command) => run(join(root, "cluster/deploy/local"), [...command, "--dir", folder]);
   test.after(() => local("kill", "all").finally(() => rmSync(folder, { recursive: true })));
   const read = (file) => readFileSync(join(folder, file), "utf8");
-  const up = () => local("up", "--port", "0", "--max-memory", "512MiB");
-  // Browsers and fetch() refuse the port 10080.
-  for (await up(); read("router-1.log").includes(":10080"); await up()) await local("down", "--delete-data");
+  await local("up", "--port", "0", "--max-memory", "512MiB");
   return {
     local,
     api: (name) => new Api(read(`${name}.log`)),

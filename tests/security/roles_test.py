@@ -9,13 +9,18 @@ from lab import ROLES, ROOT, Lab, bloomgrid, identity
 
 ALLOWED, UNAUTHENTICATED, FORBIDDEN = "allowed", "unauthenticated", "forbidden"
 
+EXPORT = ROOT / "tests/fixtures/format-1/backup/2-grown.bloom"
+
 COMMANDS = {
-    "read": ["check f k", "info f", "list", "cluster status"],
-    "write": ["create g --capacity 100 --error-rate 1%", "add f new", "dedupe f"],
+    "read": ["check f k", "info f", "list", "cluster status", "overlap f f",
+             "export f /dev/null"],
+    "write": ["create g --capacity 100 --error-rate 1%", "add f new", "dedupe f", "copy f g",
+              "merge g f f", f"import g {EXPORT}"],
     "admin": [
         "clear f -y", "drop f -y", "rename f g -y", "expire f 1h -y", "cluster init",
         "cluster rebalance --dry-run", "cluster rebalance --cancel", "cluster drain x -y",
         "cluster weight x 2 -y", "cluster remove x -y", "cluster verify", "cluster recover -y",
+        "copy f g --replace", f"import f {EXPORT} --replace",
     ],
 }
 
@@ -24,15 +29,15 @@ RESP = {
         "PING", "ECHO x", "CLIENT GETNAME", "SELECT 0", "INFO", "CONFIG GET save", "MULTI", "EXEC",
         "DISCARD", "WATCH f", "BF.EXISTS f k", "BF.MEXISTS f k", "BF.CARD f", "BF.INFO f",
         "BF.DEBUG f", "BF.SCANDUMP f 0", "EXISTS f", "KEYS *", "SCAN 0", "DBSIZE", "TYPE f",
-        "MEMORY USAGE f", "TTL f", "PTTL f",
+        "MEMORY USAGE f", "TTL f", "PTTL f", "BF.OVERLAP f f",
     ],
     "write": [
         "BF.ADD f new", "BF.MADD g new", "BF.RESERVE g 0.01 100", "BF.INSERT f ITEMS new",
-        "BF.LOADCHUNK g 1 x",
+        "BF.LOADCHUNK g 1 x", "COPY f g", "BF.MERGE g 1 f",
     ],
     "admin": [
         "DEL f", "UNLINK f", "FLUSHDB", "FLUSHALL", "RENAME f g", "RENAMENX f g", "EXPIRE f 3600",
-        "PEXPIRE f 3600000", "PERSIST f",
+        "PEXPIRE f 3600000", "PERSIST f", "COPY f g REPLACE", "BF.MERGE g 1 f REPLACE",
     ],
 }
 
@@ -41,15 +46,17 @@ HTTP = {
     "read": [
         "GET /v1/filters", "GET /v1/filters/f", "HEAD /v1/filters/f", "GET /v1/filters/f/keys/k",
         f"POST /v1/filters/f/check {BATCH}", "POST /v1/filters/f/check-lines k", "GET /v1/cluster",
-        "GET /metrics",
+        "GET /metrics", "GET /v1/filters/f/overlap/f",
     ],
     "write": [
         'PUT /v1/filters/g {"capacity": 100, "error_rate": 0.01}', "PUT /v1/filters/f/keys/new",
         f"POST /v1/filters/f/add {BATCH}", "POST /v1/filters/f/add-lines new",
+        'POST /v1/filters/g/merge {"sources": ["f"]}',
     ],
     "admin": [
         "DELETE /v1/filters/f", "POST /v1/filters/f/clear", 'POST /v1/filters/f/rename {"to": "g"}',
         'PUT /v1/filters/f/expiry {"expires_in_millis": 3600000}', "DELETE /v1/filters/f/expiry",
+        'POST /v1/filters/g/merge {"sources": ["f"], "replace": true}',
     ],
 }
 HTTP_OPEN = ["GET /", "GET /healthz", "GET /readyz"]

@@ -73,6 +73,12 @@ void Client::rename(Party router, const std::string& from, const std::string& to
   via.names.find_fresh(from, deadline, or_fail<cluster::BindingPtr>(done, found));
 }
 
+void Client::copy(Party router, const std::string& from, const std::string& to, Callback<Ok> done) {
+  const FilterId request{grid_.timeline.random()};
+  grid_.oracle.begin_copy(from, request);
+  grid_.router(router).unions.merge(request, {from}, {to, true}, timeout, std::move(done));
+}
+
 void Client::submit(Party router, Operation operation, const Oracle::Call& call, Done done) {
   router::Router& via = grid_.router(router);
   via.keys.submit(

@@ -17,6 +17,7 @@ struct Folder::Checkpoint {
     FilterPlan plan;
     std::string label;
     std::uint64_t version = 0;
+    Generation generation;
     std::vector<Page> pages;
   };
 
@@ -24,8 +25,8 @@ struct Folder::Checkpoint {
       : position(end), roles(holdings.roles()) {
     for (const auto& held : holdings.all()) {
       const PartitionedFilter& bits = held->bits;
-      Filter& filter =
-          filters.emplace_back(Filter{held->id, bits.plan(), held->label, held->version});
+      Filter& filter = filters.emplace_back(
+          Filter{held->id, bits.plan(), held->label, held->version, held->generation});
       for (PageId id; id.partition < bits.plan().spec.partitions; ++id.partition) {
         for (id.layer = 0; id.layer < bits.layers(id.partition); ++id.layer) {
           for (id.index = 0; id.index < page_count(bits.shape(id.layer)); ++id.index) {
@@ -42,7 +43,9 @@ struct Folder::Checkpoint {
     holdings.replay(node::SetRoles{roles}, position);
     for (const Filter& filter : filters) {
       holdings.replay(
-          node::OpenPartitions{filter.id, filter.plan, {}, filter.label, filter.version}, position);
+          node::OpenPartitions{
+              filter.id, filter.plan, {}, filter.label, filter.version, filter.generation},
+          position);
       PartitionedFilter& bits = holdings.find(filter.id)->bits;
       for (const Page& page : filter.pages) {
         bits.open(page.id.partition, page.id.layer + 1);

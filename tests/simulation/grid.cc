@@ -127,6 +127,7 @@ void Grid::start(Party party) {
   timeline.note("{} starts", name_of(party));
   const bool fast = (setup.fast_clocks & only(party)) != 0;
   Process& process = timeline.spawn(1000 + (fast ? 10 * setup.rules.clock_drift_percent - 1 : 0));
+  process.clock_error = clock_errors_[party];
   processes_[party] = &process;
   network.attach(party, process);
   if (party < kMostNodes) {
@@ -175,6 +176,12 @@ void Grid::set_disk(Party node, DiskState state) {
   static constexpr std::array kNames = {"sound", "slow", "hung", "full"};
   if (std::exchange(disks_[node], state) == state) return;
   timeline.note("{}'s disk is {}", name_of(node), kNames[static_cast<int>(state)]);
+}
+
+void Grid::set_clock_error(Party party, Duration ahead) {
+  timeline.note("{}'s clock is {} ms ahead", name_of(party), ahead / 1ms);
+  clock_errors_[party] = ahead;
+  if (up(party)) processes_[party]->clock_error = ahead;
 }
 
 void Grid::set_wanted(std::size_t slot, std::vector<NodeId> wanted) {

@@ -40,7 +40,8 @@ class Grid {
   void wipe(Party node);
   void restore(Party node, const Folder& copy);
   void set_disk(Party node, DiskState state);
-  void set_clock_error(Party party, Duration ahead) { processes_[party]->clock_error = ahead; }
+  // Steps its time of day, which stays wrong through restarts.
+  void set_clock_error(Party party, Duration ahead);
   // As an operator would.
   void set_wanted(std::size_t slot, std::vector<NodeId> wanted);
 
@@ -52,6 +53,7 @@ class Grid {
   cluster::NodeLinks& service(Party node);
   router::Router& router(Party party);
   cluster::SlotSet answerable(Party node);
+  const Scheduler& clock(Party party) { return *processes_[party]; }
   // Has the oracle ask every node that is up, paused or not, for acknowledged keys.
   void probe(const std::string& name, const Keys& keys);
 
@@ -74,6 +76,7 @@ class Grid {
 
   cluster::MapPtr map_;
   std::array<Process*, kParties> processes_{};
+  std::array<Duration, kParties> clock_errors_{};
   std::array<Folder, kMostNodes> folders_;
   std::array<DiskState, kMostNodes> disks_{};
   std::array<std::unique_ptr<NodeParts>, kMostNodes> nodes_;

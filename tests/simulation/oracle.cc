@@ -1,5 +1,6 @@
 #include "tests/simulation/oracle.h"
 
+#include "cluster/control/catalog.h"
 #include "node/service/reads.h"
 
 namespace bloomgrid::sim {
@@ -17,12 +18,23 @@ void Oracle::rebind(const cluster::Binding& binding) {
     name.won.clear();
   }
   if (binding.id == FilterId{}) name.arriving.clear();
-  if (binding.pending || binding.id == FilterId{}) return;
+  for (const auto& [request, copy] : copies_) {
+    const Name& source = names_[copy.name];
+    if (!binding.staged() || !made_for(request, binding) || copy.lifetime != source.lifetime)
+      continue;
+    name.keys.assign(source.keys.begin(),
+                     source.keys.begin() + static_cast<std::ptrdiff_t>(copy.acknowledged));
+  }
+  if (binding.pending || binding.id == FilterId{} || binding.loading) return;
   for (const Digest key : std::exchange(name.arriving, {})) {
     if (name.places.emplace(key, name.keys.size()).second) name.keys.push_back(key);
   }
   name.ids.push_back({binding.id, binding.version});
   if (name.ids.size() > 4) name.ids.erase(name.ids.begin());
+}
+
+void Oracle::begin_copy(const std::string& source, FilterId request) {
+  copies_[request] = begin_lookup(source, {});
 }
 
 Oracle::Call Oracle::begin_add(const std::string& name, Keys keys) {

@@ -38,6 +38,8 @@ class Oracle {
   }
   [[nodiscard]] const Keys& acknowledged(const std::string& name) { return names_[name].keys; }
 
+  // The next filter to be staged for `request` is to have the keys that `source` has now.
+  void begin_copy(const std::string& source, FilterId request);
   Call begin_add(const std::string& name, Keys keys);
   void end_add(const Call& call, std::span<const Answer> answers);
   Call begin_lookup(const std::string& name, Keys keys);
@@ -65,7 +67,8 @@ class Oracle {
 
   Timeline& timeline_;
   std::map<std::string, Name> names_;
-  std::map<Digest, int> adds_;  // begun, under any name
+  std::map<FilterId, Call> copies_;  // by request
+  std::map<Digest, int> adds_;       // begun, under any name
 };
 
 }  // namespace bloomgrid::sim

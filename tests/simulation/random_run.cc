@@ -2,6 +2,7 @@
 
 #include "tests/simulation/faults.h"
 #include "tests/simulation/scenario.h"
+#include "tests/simulation/window_user.h"
 #include "tests/simulation/workload.h"
 
 namespace bloomgrid::sim {
@@ -26,8 +27,13 @@ Outcome run_seed(std::uint64_t seed, std::optional<cluster::Fence> waived) {
   Timeline timeline(seed);
   Setup setup = draw_setup(timeline);
   setup.rules.waived = waived;
+  // A window is as long as its nodes' clocks say.
+  const bool with_window = timeline.percent(30);
+  if (with_window) setup.fast_clocks = 0;
   Scenario scenario(timeline, setup);
   scenario.client.timeout = timeline.between(1s, 6s);
+  std::optional<WindowUser> window_user;
+  if (with_window) window_user.emplace(scenario, timeline.between(2s, 15s)).keep_busy();
   Workload workload(scenario.grid, scenario.client,
                     {timeline.any_of(std::array{0, 2, 6, 20}), 10 + timeline.below(30)});
   Faults faults(scenario.grid);
@@ -36,6 +42,7 @@ Outcome run_seed(std::uint64_t seed, std::optional<cluster::Fence> waived) {
   timeline.run_until(excused, timeline.between(5s, 20s));
   faults.stop();
   workload.stop();
+  if (window_user) window_user->stop();
   if (!excused()) {
     timeline.note("the faults end");
     scenario.end_faults();

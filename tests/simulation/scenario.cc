@@ -99,6 +99,8 @@ void Scenario::heal_and_empty() {
   require("the cluster says it is healthy", status.ok() && status->health == Health::kHealthy);
   for (const cluster::Binding& binding : bindings()) {
     for (const Party router : {kRouterA, kRouterB}) {
+      if (binding.plan.spec.window_millis != 0)
+        continue;  // the oracle would hold it to its keys for ever
       const Answers added = wait_for(Answers{}, [&](auto done) {
         client.add(router, binding.name, client.fresh_keys(4), done);
       });
@@ -142,7 +144,7 @@ std::string Scenario::unrest(Party node, const std::vector<cluster::Binding>& bi
   std::size_t filters = 0;
   for (const cluster::Binding& binding : bindings) {
     const auto held = core.holdings.find(binding.id);
-    filters += held ? 1 : 0;
+    filters += held ? 1 + core.holdings.generations(binding.id).size() : 0;
     for (std::uint32_t index = 0; index < binding.plan.spec.partitions; ++index) {
       const bool open = held && held->bits.layers(index) > 0;
       if (open == roles->member[grid.map().slot_of(binding.id, index)]) continue;

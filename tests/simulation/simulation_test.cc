@@ -4,6 +4,7 @@
 
 #include "tests/simulation/random_run.h"
 #include "tests/simulation/script.h"
+#include "tests/simulation/window_user.h"
 #include "tests/simulation/workload.h"
 
 namespace bloomgrid::sim {
@@ -47,7 +48,8 @@ TEST(Simulation, RandomFaultsFindAMissingFence) {
 
 std::vector<Schedule> all_schedules() {
   std::vector<Schedule> all;
-  for (const auto& some : {failover_schedules(), copy_schedules(), catalog_schedules()}) {
+  for (const auto& some :
+       {failover_schedules(), copy_schedules(), catalog_schedules(), window_schedules()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;
@@ -85,6 +87,50 @@ TEST(Simulation, EveryFenceHasAScheduleThatNeedsIt) {
     EXPECT_GT(std::ranges::count(all_schedules(), cluster::Fence{fence}, &Schedule::needs), 0)
         << "fence " << fence;
   }
+}
+
+// Steady traffic, but for every tenth window, which has all its keys at once.
+TEST(Simulation, FiftyWindowsKeepTheirKeysTheirRateAndTheirMemory) {
+  constexpr auto kWindow = 10s;
+  constexpr int kKeys = 5000;
+  constexpr int kSteps = 20;
+  constexpr double kRate = 0.02;
+  Timeline timeline(1);
+  Script script(timeline, {.slots = 2});
+  WindowUser user(script, kWindow, {.capacity = kKeys, .error_rate = kRate, .partitions = 2});
+  const auto share_found = [&](const Keys& keys) {
+    return static_cast<double>(std::ranges::count(user.look_up(keys).keys, Answer::kMaybe)) /
+           static_cast<double>(keys.size());
+  };
+  std::deque<Keys> batches;
+  std::vector<std::uint64_t> peak_memory(50);
+  double worst_rate = 0;
+  for (int step = 0; step < 50 * kSteps; ++step) {
+    const Duration began = timeline.now();
+    const bool bursts = step / kSteps % 10 == 5;
+    batches.push_back(
+        script.client.fresh_keys(bursts ? (step % kSteps == 0 ? kKeys : 1) : kKeys / kSteps));
+    ASSERT_FALSE(user.add(batches.back()).error);
+    timeline.run_for(began + Duration(kWindow) / kSteps - timeline.now());
+    user.probe();
+    if (batches.size() == kSteps * 5 / 4) {
+      EXPECT_TRUE(batches.front().size() == 1 || share_found(batches.front()) < 3 * kRate) << step;
+      batches.pop_front();
+    }
+    if (step % 5 == 0)
+      worst_rate = std::max(worst_rate, share_found(script.client.fresh_keys(20'000)));
+    std::uint64_t& peak = peak_memory[step / kSteps];
+    peak = std::max(peak, script.grid.core(1).holdings.arena().used_bytes());
+  }
+  fmt::print("worst rate {:.2f}%; bytes in windows 3, 6, 43 and 46: {}, {}, {}, {}\n",
+             worst_rate * 100, peak_memory[3], peak_memory[6], peak_memory[43], peak_memory[46]);
+  EXPECT_EQ(timeline.violation(), "");
+  EXPECT_LE(worst_rate, kRate);
+  EXPECT_LE(std::ranges::max(std::span(peak_memory).last(10)),
+            std::ranges::max(std::span(peak_memory).first(10)) * 11 / 10);
+  EXPECT_LE(peak_memory[49], peak_memory[3] * 11 / 10);
+  timeline.run_for(kWindow * 5 / 4 + 1s);
+  EXPECT_TRUE(script.grid.core(1).holdings.generations(std::nullopt).empty());
 }
 
 struct Service {

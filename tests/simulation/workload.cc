@@ -70,8 +70,9 @@ void Workload::change_catalog(Party router, const std::string& name, const Sched
     done();
   };
   if (grid_.store.contents().get(cluster::kFiltersPrefix + name)) {
-    if (timeline_.percent(45))
-      return client_.rename(router, name, name == kName ? "g" : kName, ended);
+    const std::string other = name == kName ? "g" : kName;
+    if (timeline_.percent(25)) return client_.copy(router, name, other, ended);
+    if (timeline_.percent(45)) return client_.rename(router, name, other, ended);
     return timeline_.percent(70) ? client_.clear(router, name, ended)
                                  : client_.drop(router, name, ended);
   }

@@ -8,7 +8,8 @@ namespace bloomgrid::sim {
 class Workload {
  public:
   struct Mix {
-    int catalog_percent = 0;  // creates, clears, drops and renamings, which bring in a second name
+    int catalog_percent =
+        0;  // creates, clears, drops, copies and renamings, which bring in a second name
     int stale_percent = 0;  // adds sent straight to every node, under any id that the name has had
   };
   // Of calls through routers.

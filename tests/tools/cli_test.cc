@@ -177,6 +177,36 @@ TEST_F(Cli, ExpireIsSetAndUndone) {
   expect_error(cli({"expire", "f", "soon"}), "soon");
 }
 
+TEST_F(Cli, FiltersAreCopiedMergedAndMovedThroughFilesAndPipes) {
+  const std::string path = scratch.path() / "f.bloom";
+  const std::string folder = scratch.path() / "backup";
+  output_of(cli({"add", "f", "ant"}));
+  EXPECT_THAT(output_of(cli({"export", "f", path})), HasSubstr("exported"));
+  expect_error(cli({"export", "missing", path}), "no filter");
+  expect_error(cli({"export", "f", "/dev/full"}), "No space left");
+  expect_error(cli({"import", "f", path}), "--replace");
+  expect_error(cli({"import", "g", scratch.path()}), "Is a directory");
+  output_of(cli({"import", "filed", path}));
+  output_of(shell("$0 export f - | $0 import piped -"));
+  output_of(cli({"add", "piped", "bee"}));
+  EXPECT_EQ(output_of(cli({"merge", "both", "filed", "piped"})),
+            "made \"both\", with about 2 keys\n");
+  EXPECT_EQ(json_of(cli({"overlap", "f", "both", "--json"})).at("shared"), 1);
+  output_of(cli({"copy", "both", "f", "--replace"}));
+  EXPECT_EQ(json_of(cli({"backup", folder, "--json"})).at("filters"), 4);
+  output_of(cli({"clear", "f", "--yes"}));
+  expect_error(cli({"restore", folder}), "--skip-existing or --replace");
+  output_of(cli({"restore", folder, "--replace"}));
+  EXPECT_EQ(output_of(cli({"check", "f", "ant", "bee"})), "ant\tmaybe\nbee\tmaybe\n");
+}
+
+TEST_F(Cli, DedupeOnAWindowPassesALineAgainOnceItsWindowIsOver) {
+  expect_error(cli({"create", "w", "--capacity=1k", "--error-rate=1e-6", "--window=10ms"}),
+               "1 second");
+  output_of(cli({"create", "w", "--capacity=1k", "--error-rate=1e-6", "--window=1s"}));
+  EXPECT_EQ(shell("(printf 'a\\na\\n'; sleep 3; echo a) | $0 dedupe w").out, "a\na\n");
+}
+
 TEST_F(Cli, CheckAnswersALongStreamInOrder) {
   const auto added = json_of(cli({"add", "f", "--json"}, numbers(0, 400'000)));
   EXPECT_EQ(added.at("keys"), 400'000);

@@ -21,6 +21,8 @@ add_executable(bloomgrid
   rebalance_commands.cc
   repair_commands.cc
   server_commands.cc
+  transfer_commands.cc
+  union_commands.cc
 )
 target_link_libraries(bloomgrid PRIVATE
   bloomgrid::bench

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/cli/json.h"
+#include "common/json/json.h"
 
 namespace bloomgrid::tools {
 namespace {

@@ -33,6 +33,13 @@ Command clear_command();
 Command drop_command();
 Command rename_command();
 Command expire_command();
+Command merge_command();
+Command copy_command();
+Command overlap_command();
+Command export_command();
+Command import_command();
+Command backup_command();
+Command restore_command();
 Command bench_command();
 
 }  // namespace bloomgrid::tools

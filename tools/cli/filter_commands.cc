@@ -58,8 +58,9 @@ void create(const CreateOptions& options) {
     json["created"] = created;
     return print(json_line(json));
   }
-  print(created ? fmt::format("created {} in {}: {}\n", quote(info.name),
-                              format_bytes(info.bits / 8), describe(info.spec))
+  // One with a window takes its memory as keys come.
+  const std::string size = info.spec.window_millis == 0 ? " in " + format_bytes(info.bits / 8) : "";
+  print(created ? fmt::format("created {}{}: {}\n", quote(info.name), size, describe(info.spec))
                 : fmt::format("{} exists already\n", quote(info.name)));
 }
 
@@ -67,7 +68,7 @@ void show_info(const NamedOptions& options) {
   const FilterInfo info = Client(options.client.connection).open(options.name).info();
   if (options.client.json) return print(json_line(info_json(info)));
   const FilterInfo::Estimates estimates = info.estimates.value_or(FilterInfo::Estimates{});
-  print_table({
+  Table table = {
       {"name", shown_name(info.name)},
       {"capacity", if_promised(info, format_count(info.spec.capacity))},
       {"current capacity", if_promised(info, format_count(info.current_capacity))},
@@ -85,7 +86,13 @@ void show_info(const NamedOptions& options) {
       {"estimated count", format_count(std::llround(estimates.count))},
       {"fill ratio", format_percent(estimates.fill_ratio)},
       {"estimated error rate", format_percent(estimates.error_rate)},
-  });
+  };
+  using std::chrono::milliseconds;
+  if (info.spec.window_millis != 0)
+    table.push_back({"window", format_duration(milliseconds(info.spec.window_millis))});
+  if (info.expires_in_millis)
+    table.push_back({"expires in", format_duration(milliseconds(*info.expires_in_millis))});
+  print_table(table);
   if (info.lost_partitions == 0) return;
   print(fmt::format("{} lost: every key in them is \"maybe\" until the filter is cleared\n",
                     count_of(info.lost_partitions, "partition")));
@@ -141,6 +148,7 @@ Command create_command() {
           .details = R"(Examples:
   bloomgrid create phones --capacity 1.4e9 --error-rate 0.2%
   bloomgrid create seen-urls --capacity 10M --error-rate 1e-6 --if-not-exists
+  bloomgrid create recent-events --capacity 50M --error-rate 0.1% --window 24h
 
 'bloomgrid plan' takes the same sizes, and shows the cost first.)",
           .flags = join({{filter_name_flag(options->name)},

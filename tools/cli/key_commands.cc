@@ -8,10 +8,10 @@
 #include <memory>
 
 #include "common/base/units.h"
+#include "common/json/json.h"
 #include "tools/cli/answer_lines.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/json.h"
 #include "tools/cli/key_stream.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"

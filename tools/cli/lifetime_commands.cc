@@ -7,10 +7,11 @@
 
 #include "common/base/numbers.h"
 #include "common/base/units.h"
+#include "common/json/json.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
+#include "tools/cli/replacing.h"
 
 namespace bloomgrid::tools {
 namespace {
@@ -18,18 +19,13 @@ namespace {
 struct RenameOptions {
   std::string name;
   std::string to;
-  bool replace = false;
+  Existing existing = Existing::kKeep;
   ClientSettings client;
 };
 
 void rename(const RenameOptions& options) {
   const Filter filter = Client(options.client.connection).filter(options.name);
-  try {
-    filter.rename(options.to, options.replace ? Existing::kReplace : Existing::kKeep);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kExists) throw;
-    throw Error(error.code(), fmt::format("{}; --replace drops it", error.what()));
-  }
+  advising([&] { filter.rename(options.to, options.existing); });
   if (!options.client.json) {
     return print(fmt::format("renamed {} to {}\n", quote(options.name), quote(options.to)));
   }
@@ -66,17 +62,16 @@ void expire(const ExpireOptions& options) {
 
 Command rename_command() {
   auto options = std::make_shared<RenameOptions>();
-  return {
-      .name = "rename",
-      .summary = "Give a filter another name",
-      .details = R"(Example, which swaps in a rebuilt filter:
+  return {.name = "rename",
+          .summary = "Give a filter another name",
+          .details = R"(Example, which swaps in a rebuilt filter:
   bloomgrid rename phones-next phones --replace
 Readers of the new name get answers from its old filter or from this one, and never from neither.)",
-      .flags = join({{filter_name_flag(options->name),
-                      required(option("NEW_NAME", "", "Its name from now on", options->to)),
-                      toggle("--replace", "Drop a filter that has the new name", options->replace)},
-                     client_flags(options->client)}),
-      .run = [options] { rename(*options); }};
+          .flags = join({{filter_name_flag(options->name),
+                          required(option("NEW_NAME", "", "Its name from now on", options->to)),
+                          replace_flag(options->existing)},
+                         client_flags(options->client)}),
+          .run = [options] { rename(*options); }};
 }
 
 Command expire_command() {

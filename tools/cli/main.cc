@@ -21,22 +21,12 @@ Command program() {
 
 Run 'bloomgrid COMMAND --help' for a command's flags.)",
           .subcommands = {
-              serve_command(),
-              node_command(),
-              router_command(),
-              cluster_command(),
-              plan_command(),
-              create_command(),
-              add_command(),
-              check_command(),
-              dedupe_command(),
-              info_command(),
-              list_command(),
-              clear_command(),
-              drop_command(),
-              rename_command(),
-              expire_command(),
-              bench_command(),
+              serve_command(),  node_command(),    router_command(), cluster_command(),
+              plan_command(),   create_command(),  add_command(),    check_command(),
+              dedupe_command(), info_command(),    list_command(),   clear_command(),
+              drop_command(),   rename_command(),  expire_command(), merge_command(),
+              copy_command(),   overlap_command(), export_command(), import_command(),
+              backup_command(), restore_command(), bench_command(),
           }};
 }
 

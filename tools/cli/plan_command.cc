@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "common/base/units.h"
-#include "common/filter/plan.h"
+#include "common/filter/window.h"
+#include "common/json/json.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/spec_flags.h"
 
@@ -42,12 +42,12 @@ void show_plan(const PlanOptions& options) {
   const LayerShape& layer = plan.first_layer;
   const TextbookSize textbook = textbook_size(spec.capacity, spec.error_rate);
   const std::optional<Growth> growth = first_growth(plan);
-  const std::uint64_t bits = plan.bytes() * 8;
+  const std::uint64_t bits = peak_bytes(plan) * 8;
 
   if (options.json) {
     boost::json::object json = spec_json(spec);
     json.insert({{"bits", bits},
-                 {"bytes", plan.bytes()},
+                 {"bytes", bits / 8},
                  {"hashes", layer.hashes()},
                  {"lines_per_key", layer.lines_per_key},
                  {"textbook_bits", textbook.bits},
@@ -69,8 +69,15 @@ void show_plan(const PlanOptions& options) {
       {"hashes (k)", format_count(textbook.hashes), format_count(layer.hashes())},
       {"cache lines per key", format_count(textbook.hashes), format_count(layer.lines_per_key)},
       {"bits per key", per_key(textbook.bits), per_key(bits)},
-      {"memory", format_bytes((textbook.bits + 7) / 8), format_bytes(plan.bytes())},
+      {"memory", format_bytes((textbook.bits + 7) / 8), format_bytes(bits / 8)},
   });
+  if (spec.window_millis != 0) {
+    return print(fmt::format(
+        "\nThat is for {} generations of {}, each with the hashes and lines above.\n{}\n",
+        Window::kMostGenerations, format_bytes(plan.bytes()),
+        growth ? "One that gets over a quarter of the capacity grows, until it expires."
+               : "One that gets more than the capacity refuses new keys."));
+  }
   print(growth ? fmt::format("\nPast its capacity, the next layer takes {} for another {}.\n",
                              format_bytes(growth->bytes), count_of(growth->keys, "key"))
                : "\nPast its capacity, it refuses new keys.\n");

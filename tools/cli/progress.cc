@@ -43,9 +43,16 @@ Progress::~Progress() {
   if (drawn_) print_aside(kEraseLine);
 }
 
+bool Progress::due() const {
+  return visible_ && (!drawn_ || Clock::now() - *drawn_ >= kRedrawInterval);
+}
+
 void Progress::update(std::uint64_t keys, std::optional<double> done) {
-  if (!visible_ || (drawn_ && Clock::now() - *drawn_ < kRedrawInterval)) return;
-  show(progress_line(keys, done, elapsed()));
+  if (due()) show(progress_line(keys, done, elapsed()));
+}
+
+void Progress::update(std::string_view activity, double done) {
+  if (due() && done > 0) show(progress_bar(activity, done, elapsed().count() * (1 - done) / done));
 }
 
 void Progress::show(std::string_view line) {

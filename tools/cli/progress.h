@@ -27,12 +27,16 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void update(std::uint64_t keys, std::optional<double> done);
+  // For a job that knows only how much of it is done.
+  void update(std::string_view activity, double done);
   void show(std::string_view line);
   [[nodiscard]] bool visible() const { return visible_; }
   [[nodiscard]] std::chrono::duration<double> elapsed() const { return Clock::now() - start_; }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] bool due() const;
 
   bool visible_;
   Clock::time_point start_ = Clock::now();

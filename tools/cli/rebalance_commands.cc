@@ -6,10 +6,10 @@
 
 #include "common/base/numbers.h"
 #include "common/base/units.h"
+#include "common/json/json.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/confirm.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 

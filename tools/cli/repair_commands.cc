@@ -3,10 +3,10 @@
 #include <memory>
 
 #include "common/base/units.h"
+#include "common/json/json.h"
 #include "tools/cli/client_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/confirm.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 
@@ -23,7 +23,7 @@ struct VerifyOptions {
 std::vector<ReplicaCheck> verify_with_progress(const VerifyOptions& options) {
   Progress progress(true);
   return Client(options.client.connection).verify(options.repair, [&](double done) {
-    progress.show(progress_bar("comparing", done, progress.elapsed().count() * (1 - done) / done));
+    progress.update("comparing", done);
   });
 }
 

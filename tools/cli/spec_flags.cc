@@ -9,17 +9,10 @@
 #include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "common/filter/plan.h"
+#include "common/json/json.h"
 #include "tools/cli/output.h"
 
 namespace bloomgrid::tools {
-namespace {
-
-// By Layout's number.
-constexpr std::array<std::string_view, 3> kLayoutNames = {"balanced", "fast", "classic"};
-// By HashFunction's.
-constexpr std::array<std::string_view, 4> kHashNames = {"xxh3", "murmur3", "siphash", "custom"};
-
-}  // namespace
 
 Flags spec_flags(FilterSpec& spec, Sized sized) {
   // Flags are set in the order of this list, so --expansion sees whether --no-grow was given.
@@ -30,19 +23,24 @@ Flags spec_flags(FilterSpec& spec, Sized sized) {
   const auto sizing = [&](Flag flag) {
     return sized == Sized::kByRate ? required(std::move(flag)) : flag;
   };
-  return {sizing(option("--capacity", "N", "Keys that fit before the filter grows, such as 1.4e9",
-                        spec.capacity, parse_bounded<std::uint64_t, 1>)),
-          sizing(option("--error-rate", "P", "Highest false positive rate, such as 0.002 or 0.2%",
-                        spec.error_rate, parse_rate)),
-          option("--layout", "LAYOUT",
-                 "balanced (default), fast (more memory) or classic (least memory, slowest)",
-                 spec.layout, parse_layout),
-          option("--no-grow", "", "Refuse new keys when full, instead of growing", spec.expansion,
-                 [](std::string_view) { return 0U; }),
-          option("--expansion", "N", "Size of each new layer over the last (default 2)",
-                 spec.expansion, parse_expansion),
-          option("--partitions", "N", "Pieces to spread over nodes (default: by size)",
-                 spec.partitions, parse_bounded<std::uint32_t, 1, kMaxPartitions>)};
+  return {
+      sizing(option("--capacity", "N", "Keys that fit before the filter grows, such as 1.4e9",
+                    spec.capacity, parse_bounded<std::uint64_t, 1>)),
+      sizing(option("--error-rate", "P", "Highest false positive rate, such as 0.002 or 0.2%",
+                    spec.error_rate, parse_rate)),
+      option("--window", "TIME",
+             "Forget each key this long after its latest add; the capacity is then for one window",
+             spec.window_millis,
+             [](std::string_view text) { return parse_duration(text).count(); }),
+      option("--layout", "LAYOUT",
+             "balanced (default), fast (more memory) or classic (least memory, slowest)",
+             spec.layout, parse_layout),
+      option("--no-grow", "", "Refuse new keys when full, instead of growing", spec.expansion,
+             [](std::string_view) { return 0U; }),
+      option("--expansion", "N", "Size of each new layer over the last (default 2)", spec.expansion,
+             parse_expansion),
+      option("--partitions", "N", "Pieces to spread over nodes (default: by size)", spec.partitions,
+             parse_bounded<std::uint32_t, 1, kMaxPartitions>)};
 }
 
 Flags shape_flags(FilterSpec& spec) {
@@ -104,7 +102,10 @@ std::string describe(const FilterSpec& spec) {
                        spec.hashes, count_of(spec.partitions, "partition"));
   }
   return fmt::format(
-      "{} at {} ({} layout, {}, {})", count_of(spec.capacity, "key"),
+      "{}{} at {} ({} layout, {}, {})", count_of(spec.capacity, "key"),
+      spec.window_millis == 0
+          ? ""
+          : " every " + format_duration(std::chrono::milliseconds(spec.window_millis)),
       format_percent(spec.error_rate), layout_name(spec.layout),
       count_of(spec.partitions, "partition"),
       spec.expansion == 0 ? "no growth" : fmt::format("expansion {}", spec.expansion));

@@ -94,6 +94,7 @@ void report_one(Exposition& out, const FilterInfo& filter, const router::Directo
   }
   const cluster::BindingPtr binding = directory.find(filter.name);
   if (!binding || binding->plan.spec != filter.spec) return;  // the name has just been rebound
+  if (filter.spec.window_millis != 0) return;  // its count does not say how full each generation is
   const Expectation expected = expect(binding->plan, filter);
   out.add("bloomgrid_filter_fill_ratio", "Share of its bits that are set, from its count.",
           expected.fill_ratio, labels);

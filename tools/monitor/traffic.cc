@@ -1,11 +1,10 @@
 #include "tools/monitor/traffic.h"
 
+#include "common/base/error_names.h"
+
 namespace bloomgrid::tools {
 namespace {
 
-constexpr auto kErrorNames = std::to_array<const char*>(
-    {"invalid", "not_found", "exists", "full", "stale", "unavailable", "overloaded", "no_memory",
-     "storage", "damaged", "unreachable", "unauthenticated", "forbidden", "other"});
 static_assert(kErrorNames.size() == CallTally::kErrorCodes + 1);
 
 // The narrow sum lets this vectorise well. A batch has far fewer than 2^32 keys.

@@ -94,7 +94,7 @@ void ServeFolder::check_node(unsigned index, const node::Core& node) const {
   const std::string roles = node.holdings.roles();
   const Epoch seen = roles.empty() ? Epoch{} : cluster::decode_roles(roles).map->epoch;
   const auto known = [&](const auto& held) {
-    return std::ranges::binary_search(known_filters_, held->id);
+    return held->generation.number != 0 || std::ranges::binary_search(known_filters_, held->id);
   };
   if (seen > (map_.map ? map_.map->epoch : Epoch{}) ||
       !std::ranges::all_of(node.holdings.all(), known)) {

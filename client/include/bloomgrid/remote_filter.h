@@ -8,6 +8,7 @@
 #include <chrono>
 #include <functional>
 #include <future>
+#include <iosfwd>
 #include <memory>
 
 namespace bloomgrid {
@@ -38,6 +39,9 @@ struct Initialised {
 
 // What becomes of a filter whose name another is to take.
 enum class Existing { kKeep, kReplace };
+
+// Is called now and then with the share of a long job that is done.
+using OnProgress = std::function<void(double)>;
 
 // A filter in a cluster, by name. It stays right when someone else clears the filter or replaces
 // it. Copies are cheap, and keep the connection open; calls still under way when the last goes, and
@@ -90,6 +94,10 @@ class Filter {
   void expire(std::chrono::milliseconds after) const;
   // Undoes expire().
   void persist() const;
+
+  // Writes the filter, with every add that was acknowledged before the call, for Client::import or
+  // BloomFilter::load. It goes at the stream's pace, and holds nothing on the servers meanwhile.
+  void export_to(std::ostream& output, const OnProgress& progress = {}) const;
 
  private:
   friend class Client;

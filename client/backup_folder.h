@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/scheduler.h"
+
+// A backup on disk: an export for each filter, and a manifest that is there only once they are all
+// durable. These throw kInvalid, kStorage or kDamaged, naming the file.
+namespace bloomgrid::client {
+
+struct BackedUp {
+  std::string name;
+  std::uint64_t source = 0;  // as in its file's head
+  std::optional<WallTime> expires_at;
+};
+
+// Of the manifest's entry with this index.
+std::filesystem::path file_of(const std::filesystem::path& folder, std::size_t index,
+                              std::string_view name);
+
+// Makes the folder, or takes one that is empty or holds a backup that was never finished.
+void begin_backup(const std::filesystem::path& folder);
+void finish_backup(const std::filesystem::path& folder, const std::vector<BackedUp>& filters);
+std::vector<BackedUp> read_manifest(const std::filesystem::path& folder);
+
+}  // namespace bloomgrid::client

@@ -1,0 +1,142 @@
+#include "router/core/unions.h"
+
+#include <fmt/core.h>
+
+#include "common/base/gather.h"
+#include "common/filter/union.h"
+
+namespace bloomgrid::router {
+namespace {
+
+// An extent of each is in memory at once.
+constexpr std::size_t kMostSources = 64;
+
+}  // namespace
+
+// Reads the same extent of each source, has it visited, and goes on to the next.
+class Unions::Walk : public std::enable_shared_from_this<Walk> {
+ public:
+  // Calls `go_on` with the id to read next. May throw Error instead.
+  using Visit = std::function<void(std::span<const Extent> parts, const Callback<ExtentId>& go_on)>;
+
+  Walk(Unions& unions, Sources sources, Duration patience, Visit visit, Callback<Ok> done)
+      : unions_(unions),
+        sources_(std::move(sources)),
+        patience_(patience),
+        visit_(std::move(visit)),
+        done_(std::move(done)),
+        parts_(sources_.size()) {}
+
+  void read(ExtentId id) {
+    if (id.ends(sources_.front()->plan)) return done_(Ok{});
+    Gather reads;
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      unions_.extents_.read(
+          *sources_[i], id, unions_.scheduler_.now() + patience_,
+          reads.branch<Extent>([this, i](Extent part) { parts_[i] = std::move(part); }));
+    }
+    reads.finish(or_fail<Ok>(done_, [self = shared_from_this()](Ok) {
+      try {
+        self->visit_(self->parts_,
+                     or_fail<ExtentId>(self->done_, [self](ExtentId next) { self->read(next); }));
+      } catch (const Error& error) {
+        self->done_(error);
+      }
+    }));
+  }
+
+ private:
+  Unions& unions_;
+  const Sources sources_;
+  const Duration patience_;
+  const Visit visit_;
+  const Callback<Ok> done_;
+  std::vector<Extent> parts_;
+};
+
+void Unions::merge(FilterId request, const std::vector<std::string>& sources, Destination to,
+                   Duration patience, Callback<Ok> done) {
+  while (request == FilterId{}) request = FilterId{scheduler_.random()};
+  const auto found = [=, this](const Sources& filters) mutable {
+    const cluster::Binding& first = *filters.front();
+    if (filters.size() == 1) to.lifetime = first.time_left(scheduler_.wall_time());
+    staging_.begin(request, first.plan, first.hashing, to, scheduler_.now() + patience,
+                   or_fail<BindingPtr>(done, [=, this](const BindingPtr& made) {
+                     made->staged() ? fill(made, filters, to, patience, done) : done(Ok{});
+                   }));
+  };
+  find_alike(sources, patience, or_fail<Sources>(done, found));
+}
+
+void Unions::fill(const BindingPtr& staged, const Sources& sources, const Destination& to,
+                  Duration patience, const Callback<Ok>& done) {
+  const auto write = [=, this, all = std::make_shared<Union>(staged->plan)](
+                         std::span<const Extent> parts, const Callback<ExtentId>& go_on) {
+    Extent joined = all->join(parts);
+    all->check_rate();
+    const auto written = or_fail<Ok>(go_on, [go_on, next = joined.next](Ok) { go_on(next); });
+    staging_.write(staged->name, joined.matters() ? std::optional(std::move(joined)) : std::nullopt,
+                   scheduler_.now() + patience, written);
+  };
+  const Callback<Ok> discard_on_failure = [=, this](const Status& status) {
+    if (status.ok()) return done(status);
+    staging_.discard(staged->name, scheduler_.now() + patience,
+                     [=](const Status&) { done(status); });
+  };
+  const auto publish = [=, this](Ok) {
+    staging_.publish(staged->name, staged->id, to, scheduler_.now() + patience, discard_on_failure);
+  };
+  std::make_shared<Walk>(*this, sources, patience, write, or_fail<Ok>(discard_on_failure, publish))
+      ->read({});
+}
+
+void Unions::overlap(const std::string& first, const std::string& second, Duration patience,
+                     Callback<Overlap> done) {
+  const auto found = [=, this](const Sources& filters) {
+    const auto tallies = std::make_shared<std::vector<Union>>(3, Union(filters.front()->plan));
+    const auto count = [tallies](std::span<const Extent> parts, const Callback<ExtentId>& go_on) {
+      if (parts[0].id.layer > 0 || parts[0].id.generation > 0) {
+        throw Error(ErrorCode::kInvalid,
+                    "shared keys cannot be estimated for filters that have grown or have a window, "
+                    "where one key may lie in different places");
+      }
+      (*tallies)[0].join(parts.first(1));
+      (*tallies)[1].join(parts.last(1));
+      go_on((*tallies)[2].join(parts).next);
+    };
+    const auto sum_up = [=](Ok) {
+      const double one = (*tallies)[0].estimated_keys();
+      const double other = (*tallies)[1].estimated_keys();
+      done(Overlap{
+          one, other,
+          std::clamp(one + other - (*tallies)[2].estimated_keys(), 0.0, std::min(one, other))});
+    };
+    std::make_shared<Walk>(*this, filters, patience, count, or_fail<Ok>(done, sum_up))->read({});
+  };
+  find_alike({first, second}, patience, or_fail<Sources>(done, found));
+}
+
+void Unions::find_alike(const std::vector<std::string>& names, Duration patience,
+                        Callback<Sources> done) {
+  if (names.empty() || names.size() > kMostSources) {
+    return done(Error(ErrorCode::kInvalid,
+                      fmt::format("a union takes from 1 to {} filters", kMostSources)));
+  }
+  const auto filters = std::make_shared<Sources>(names.size());
+  Gather reads;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names_.find_fresh(
+        names[i], scheduler_.now() + patience,
+        reads.branch<BindingPtr>([filters, i](BindingPtr it) { (*filters)[i] = std::move(it); }));
+  }
+  reads.finish(or_fail<Ok>(done, [=](Ok) {
+    done(attempt([&] {
+      const cluster::Binding& first = *filters->front();
+      for (const BindingPtr& other : *filters)
+        check_alike(first.plan, first.hashing, other->plan, other->hashing);
+      return *filters;
+    }));
+  }));
+}
+
+}  // namespace bloomgrid::router

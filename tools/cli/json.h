@@ -1,3 +1,0 @@
-#pragma once
-
-#include "common/json/json.h"  // IWYU pragma: export
