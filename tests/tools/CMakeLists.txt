@@ -5,3 +5,13 @@ bloomgrid_test(cli SOURCES cli_test.cc LIBRARIES bloomgrid::test_server Boost::j
 bloomgrid_test(bench
   SOURCES bench_test.cc
   LIBRARIES bloomgrid::bench bloomgrid::client bloomgrid::test_server Boost::json)
+
+# Every row, with our own server as the peer. Sanitizers allow no preloaded library.
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  set(peer "$<TARGET_FILE:bloomgrid> serve --data {dir} --resp-port {port} --rpc-port 0 --http-port 0")
+  add_test(NAME Benchmark.RunsEveryRowAtToySize
+           COMMAND /usr/bin/python3 -B ${PROJECT_SOURCE_DIR}/tools/benchmark --toy
+                   --program $<TARGET_FILE:bloomgrid> --peer-command ${peer}
+                   --results benchmark-toy --chart benchmark-toy/chart.svg)
+  set_tests_properties(Benchmark.RunsEveryRowAtToySize PROPERTIES TIMEOUT 600)
+endif()

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <deque>
 #include <set>
+#include <thread>
 
 #include "tests/support/test_server.h"
 #include "tools/bench/benchmark.h"
@@ -70,31 +71,34 @@ class ForgetfulDoor final : public Door {
   explicit ForgetfulDoor(std::uint64_t lost_add) : lost_add_(lost_add) {}
 
   void create(const std::string& /*name*/, const FilterSpec& /*spec*/) override {}
-  void drop() override { keys_.clear(); }
+  void drop(const std::string& /*name*/) override { keys_.clear(); }
+  void use(const Words& /*names*/) override {}
+  void stall_once(std::chrono::milliseconds time) { stall_ = time; }
   [[nodiscard]] bool empty() const { return keys_.empty(); }
 
   void send(std::size_t connection, std::span<const Request> requests) override {
-    for (const auto& [operation, count, first] : requests) {
+    for (const auto& [operation, count, first, filter] : requests) {
       for (std::uint64_t i = first; i < first + count; ++i) {
         const bool adding = operation == Operation::kAdd;
-        if (adding && ++adds_ != lost_add_) keys_.insert(member_of_pair(i));
-        answers_.emplace_back(connection, adding || keys_.contains(i));
+        if (adding && ++adds_ != lost_add_) keys_.emplace(filter, member_of_pair(i));
+        answers_.emplace_back(connection, adding || keys_.contains({filter, i}));
       }
     }
   }
 
-  Arrival receive() override {
-    last_ = answers_.front();
+  void receive(const Listener& listener, Clock::time_point /*deadline*/) override {
+    std::this_thread::sleep_for(std::exchange(stall_, 0ms));
+    const auto [connection, answer] = answers_.front();
     answers_.pop_front();
-    return {last_.first, {&last_.second, 1}};
+    listener({connection, {&answer, 1}});
   }
 
  private:
   std::uint64_t lost_add_;
   std::uint64_t adds_ = 0;
-  std::set<std::uint64_t> keys_;
+  std::set<std::pair<std::uint32_t, std::uint64_t>> keys_;
   std::deque<std::pair<std::size_t, std::uint8_t>> answers_;
-  std::pair<std::size_t, std::uint8_t> last_;
+  std::chrono::milliseconds stall_{};
 };
 
 TEST(Bench, OneLostKeyFailsTheRunAndTheFilterIsStillDropped) {
@@ -109,6 +113,35 @@ TEST(Bench, OneLostKeyFailsTheRunAndTheFilterIsStillDropped) {
   }
   ForgetfulDoor faithful(0);
   EXPECT_EQ(run(benchmark, faithful, interrupted).lookups.false_positives, 0);
+}
+
+TEST(Bench, AKeyLostDuringAMixOverSeveralFiltersFailsTheRun) {
+  const Benchmark benchmark = {.spec = {.capacity = 100, .error_rate = 0.01},
+                               .keys = 70,
+                               .traffic = {.batch = 7},
+                               .filters = 3,
+                               .mix = 0.5};
+  const std::atomic<bool> interrupted = false;
+  ForgetfulDoor faithful(0);
+  const Report report = run(benchmark, faithful, interrupted);
+  EXPECT_EQ(report.mixed.added, 35);
+  EXPECT_NEAR(static_cast<double>(report.mixed.keys), 70, 7);
+
+  ForgetfulDoor door(report.warm_up_keys + 70);
+  EXPECT_THAT([&] { run(benchmark, door, interrupted); },
+              ThrowsMessage<Error>(HasSubstr("false negative")));
+}
+
+TEST(Bench, AtAFixedRateAStallCountsAgainstEveryRequestThatItHeldBack) {
+  ForgetfulDoor door(0);
+  door.stall_once(200ms);
+
+  // All are due within 100 ms, so none can have waited less than the other 100.
+  const Measurement adds = drive(door, {.batch = 1, .connections = 1}, {.rate = 1000},
+                                 sweep(Operation::kAdd, {.count = 100}), false);
+
+  EXPECT_EQ(adds.keys, 100);
+  EXPECT_GE(adds.p50, 100ms);
 }
 
 TEST(Bench, TheKernelNeedsNoServer) {
@@ -126,6 +159,9 @@ TEST(Bench, BadOptionsAreRefusedByName) {
       {{"--pipeline", "1e9"}, "pipeline depth"},
       {{"--key-size", "3"}, "key size"},
       {{"--key-size", "8", "--keys", "1e8"}, "8-byte keys"},
+      {{"--rate", "0"}, "--rate"},
+      {{"--filters", "0"}, "number of filters"},
+      {{"--only", "lookups"}, "--filter"},
       {{"--kernel", "--batch", "5"}, "--kernel takes only"},
       {{"--resp", server.address(), "--layout", "fast"}, "--layout"},
       {{"keys", "--from", "9e10", "--count", "1"}, "there are only"}};
@@ -149,7 +185,7 @@ class BenchDoor : public testing::TestWithParam<std::string> {
   void kill_server() { server_.kill(); }
 
   void await_adds(test::Process& bench) const {
-    bench.wait_until([this] { return filters().front().inserted > 0; });
+    bench.wait_until([this] { return filters().front().inserted > 1; });
   }
 
   void expect_only_the_users_untouched_filter() const {
@@ -186,8 +222,32 @@ TEST_P(BenchDoor, MeasuresTheErrorRateWithAnyTrafficAndLeavesNothingBehind) {
   expect_only_the_users_untouched_filter();
 }
 
+TEST_P(BenchDoor, MixesAtAFixedRateOverSmallFiltersUntilItsTimeIsUp) {
+  const auto outcome =
+      test::run(command({"--capacity", "1k", "--filters", "5", "--batch", "9", "--keys", "1e9",
+                         "--mix", "50%", "--rate", "10k", "--seconds", "200ms"}));
+
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const auto report = boost::json::parse(outcome.out);
+  EXPECT_LE(report.at("adds").at("keys").as_int64(), 2009);
+  EXPECT_LE(report.at("mixed").at("keys").as_int64(), 2009);
+  EXPECT_GT(report.at("first_add_us").as_double(), 0);
+  expect_only_the_users_untouched_filter();
+}
+
+TEST_P(BenchDoor, FindsInAnExistingFilterOnlyWhatAnEarlierRunAdded) {
+  const auto phase = [this](const char* only, const char* from) {
+    return test::run(command({"--filter", "mine", "--keys", "50", "--only", only, "--from", from}));
+  };
+
+  EXPECT_EQ(phase("adds", "1000").status, 0);
+
+  EXPECT_EQ(phase("lookups", "1000").status, 0);
+  EXPECT_THAT(phase("lookups", "0").err, HasSubstr("false negative"));
+}
+
 TEST_P(BenchDoor, DropsItsFilterOnCtrlC) {
-  // Too small a filter for a warm-up, so a deep backlog of adds is there from the start.
+  // Too small a filter for a long warm-up, so a deep backlog of adds is there from the start.
   test::Process bench(command({"--capacity", "2k", "--keys", "100M", "--pipeline", "300"}));
   await_adds(bench);
 

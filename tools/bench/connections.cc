@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <netinet/tcp.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -88,9 +89,12 @@ void Connections::flush(std::size_t connection) {
   }
 }
 
-Connections::Received Connections::receive() {
+Connections::Received Connections::receive(Clock::time_point deadline) {
   while (true) {
-    while (next_event_ == event_count_) wait();
+    while (next_event_ == event_count_) {
+      if (deadline != kNever && !has_events_by(deadline)) return {};
+      wait();
+    }
     const epoll_event event = events_[next_event_++];
     const std::size_t connection = event.data.u64;
     if ((event.events & ~EPOLLOUT) == 0) {
@@ -159,6 +163,14 @@ void Connections::watch(int operation, std::size_t connection) {
   if (epoll_ctl(poller_.get(), operation, link.socket.get(), &event) != 0) {
     fail(std::strerror(errno));
   }
+}
+
+// epoll_wait counts only in milliseconds.
+bool Connections::has_events_by(Clock::time_point deadline) const {
+  const std::chrono::nanoseconds left = std::max(deadline - Clock::now(), Clock::duration::zero());
+  const timespec limit = {left.count() / std::nano::den, left.count() % std::nano::den};
+  pollfd poller = {.fd = poller_.get(), .events = POLLIN};
+  return ppoll(&poller, 1, &limit, nullptr) > 0;
 }
 
 void Connections::wait() {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/net/tls.h"
+#include "tools/bench/request.h"
 
 struct ssl_st;
 
@@ -33,8 +34,9 @@ class Connections {
   std::string& outbox(std::size_t connection) { return links_[connection].outbox; }
   void flush(std::size_t connection);
 
-  // Waits for bytes on any connection. They are valid until the next call.
-  Received receive();
+  // Waits for bytes on any connection. They are valid until the next call. A deadline takes the
+  // place of the timeout, and there are no bytes if it passes.
+  Received receive(Clock::time_point deadline = kNever);
 
  private:
   class Descriptor {
@@ -64,6 +66,7 @@ class Connections {
   // Fails, unless the call that returned `status` would only have had to wait.
   void check_tls(const Link& link, int status) const;
   void watch(int operation, std::size_t connection);
+  [[nodiscard]] bool has_events_by(Clock::time_point deadline) const;
   void wait();
   [[noreturn]] void fail(std::string_view cause) const;
 

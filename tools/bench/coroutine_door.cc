@@ -27,10 +27,14 @@ class CoroutineDoor final : public Door {
   }
 
   void create(const std::string& name, const FilterSpec& spec) override {
-    filter_ = client_.create(name, spec);
+    client_.create(name, spec);
   }
 
-  void drop() override { filter_->drop(); }
+  void drop(const std::string& name) override { client_.filter(name).drop(); }
+
+  void use(const std::vector<std::string>& names) override {
+    for (const std::string& name : names) filters_.push_back(client_.open(name));
+  }
 
   void send(std::size_t connection, std::span<const Request> requests) override {
     Lane& lane = lanes_[connection];
@@ -41,11 +45,13 @@ class CoroutineDoor final : public Door {
     }
   }
 
-  Arrival receive() override {
-    if (std::exchange(lent_, true)) arrived_.pop_front();
-    while (arrived_.empty()) context_.run_one();
-    const Arrived& next = arrived_.front();
-    return {next.connection, next.many.empty() ? std::span(&next.one, 1) : std::span(next.many)};
+  void receive(const Listener& listener, Clock::time_point deadline) override {
+    while (arrived_.empty()) {
+      if ((deadline == kNever ? context_.run_one() : context_.run_one_until(deadline)) == 0) return;
+    }
+    const Arrived next = std::move(arrived_.front());
+    arrived_.pop_front();
+    listener({next.connection, next.many.empty() ? std::span(&next.one, 1) : std::span(next.many)});
   }
 
  private:
@@ -68,17 +74,18 @@ class CoroutineDoor final : public Door {
       if (lane.requests.empty())
         co_await asio::async_initiate<decltype(token), void()>(sleep, token);
       const bool adds = lane.requests.front().operation == Operation::kAdd;
+      const Filter& filter = filters_[lane.requests.front().filter];
       const std::span keys = keys_.render(lane.requests.front());
       Arrived arrived{connection};
       if (keys.size() > 1) {
-        auto pending = adds ? async_add_batch(*filter_, keys, token)
-                            : async_contains_batch(*filter_, keys, token);
+        auto pending =
+            adds ? async_add_batch(filter, keys, token) : async_contains_batch(filter, keys, token);
         write_flags(co_await std::move(pending), arrived.many);
       } else if (adds) {
-        const Added added = co_await async_add(*filter_, keys.front(), token);
+        const Added added = co_await async_add(filter, keys.front(), token);
         arrived.one = added == Answer::kSeen ? 0 : 1;
       } else {
-        arrived.one = co_await async_contains(*filter_, keys.front(), token) ? 1 : 0;
+        arrived.one = co_await async_contains(filter, keys.front(), token) ? 1 : 0;
       }
       arrived_.push_back(std::move(arrived));
     }
@@ -86,11 +93,10 @@ class CoroutineDoor final : public Door {
 
   asio::io_context context_{1};
   Client client_;
-  std::optional<Filter> filter_;
+  std::vector<Filter> filters_;
   SdkKeys keys_;
   std::vector<Lane> lanes_;
   std::deque<Arrived> arrived_;
-  bool lent_ = false;  // the caller has the first of those
 };
 
 }  // namespace

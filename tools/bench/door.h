@@ -6,9 +6,11 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "tools/bench/request.h"
 
@@ -32,7 +34,10 @@ struct Arrival {
   std::span<const std::uint8_t> answers;
 };
 
-// One filter on a server, through one protocol. A door only encodes, carries and decodes: what to
+// May send more. Returns whether it cares to hear the next arrival in the same wait.
+using Listener = std::function<bool(Arrival)>;
+
+// Filters on a server, through one protocol. A door only encodes, carries and decodes: what to
 // send and when, timing and checking are the driver's. Every failure is thrown as an Error.
 class Door {
  public:
@@ -41,12 +46,15 @@ class Door {
   // Fails if the name is taken.
   virtual void create(const std::string& name, const FilterSpec& spec) = 0;
   // Also with requests in flight, and after a failure.
-  virtual void drop() = 0;
+  virtual void drop(const std::string& name) = 0;
+  // The filters that requests refer to. They exist, and their names are of one length.
+  virtual void use(const std::vector<std::string>& names) = 0;
 
   // Returns without waiting for the server.
   virtual void send(std::size_t connection, std::span<const Request> requests) = 0;
-  // Waits for the server; some request must be in flight. Valid until the next receive().
-  virtual Arrival receive() = 0;
+  // Waits for the server, until `deadline` at most; some request must be in flight. The listener
+  // hears of arrivals one at a time, perhaps on other threads, but only during this call.
+  virtual void receive(const Listener& listener, Clock::time_point deadline) = 0;
 };
 
 // Each takes its token and its TLS settings from `client`.

@@ -1,10 +1,12 @@
 #include "tools/bench/driver.h"
 
 #include <bloomgrid/error.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "tools/bench/latencies.h"
@@ -12,13 +14,12 @@
 namespace bloomgrid::bench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // Checks the answers to the first keys of `request`.
 void judge(Request request, std::span<const std::uint8_t> answers, Measurement& tally) {
   const auto positives = std::accumulate(answers.begin(), answers.end(), std::uint64_t{0});
   tally.keys += answers.size();
   if (request.operation == Operation::kAdd) {
+    tally.added += answers.size();
     tally.strangers += answers.size();
     tally.false_positives += answers.size() - positives;
     return;
@@ -40,19 +41,32 @@ void judge(Request request, std::span<const std::uint8_t> answers, Measurement& 
 
 class Driver {
  public:
-  Driver(Door& door, const Traffic& traffic, const Workload& workload)
-      : door_(door), depth_(traffic.pipeline), workload_(workload), lanes_(traffic.connections) {}
+  Driver(Door& door, const Traffic& traffic, const Pace& pace, const Workload& workload)
+      : door_(door),
+        depth_(traffic.pipeline),
+        pace_(pace),
+        workload_(workload),
+        lanes_(traffic.connections),
+        next_(workload()) {}
 
   Measurement run(const std::atomic<bool>& interrupted) {
-    const Clock::time_point start = Clock::now();
-    for (std::size_t connection = 0; connection < lanes_.size(); ++connection) refill(connection);
-    while (in_flight_ > 0) {
-      if (interrupted) throw Error(ErrorCode::kUnavailable, "interrupted");
-      const Arrival arrival = door_.receive();
+    const Listener listener = [&](Arrival arrival) {
       settle(arrival);
       refill(arrival.connection);
+      return in_flight_ > 0 && !pace_.rate && !interrupted;
+    };
+    start_ = Clock::now();
+    refill_all();
+    while (in_flight_ > 0 || next_) {
+      if (interrupted) throw Error(ErrorCode::kUnavailable, "interrupted");
+      if (in_flight_ > 0) {
+        door_.receive(listener, next_ && has_room() ? due() : kNever);
+      } else {
+        std::this_thread::sleep_until(std::min(due(), Clock::now() + kLongestSleep));
+      }
+      if (pace_.rate) refill_all();
     }
-    tally_.elapsed = Clock::now() - start;
+    tally_.elapsed = Clock::now() - start_;
     tally_.p50 = latencies_.quantile(0.5);
     tally_.p99 = latencies_.quantile(0.99);
     return tally_;
@@ -61,18 +75,38 @@ class Driver {
  private:
   struct Pending {
     Request unanswered;
-    Clock::time_point sent;
+    Clock::time_point since;
   };
+
+  // Between looks for an interruption.
+  static constexpr auto kLongestSleep = std::chrono::milliseconds(100);
+
+  [[nodiscard]] bool has_room() const { return in_flight_ < depth_ * lanes_.size(); }
+
+  // Of the next request.
+  [[nodiscard]] Clock::time_point due() const {
+    if (!pace_.rate) return start_;
+    const std::chrono::duration<double> after(static_cast<double>(keys_sent_) /
+                                              static_cast<double>(*pace_.rate));
+    return start_ + std::chrono::duration_cast<Clock::duration>(after);
+  }
+
+  // Connections take turns.
+  void refill_all() {
+    do {
+      refill(turn_++ % lanes_.size());
+    } while (next_ && has_room() && due() <= Clock::now());
+  }
 
   void refill(std::size_t connection) {
     std::deque<Pending>& lane = lanes_[connection];
     const Clock::time_point now = Clock::now();
     burst_.clear();
-    while (lane.size() < depth_) {
-      const std::optional<Request> request = workload_();
-      if (!request) break;
-      burst_.push_back(*request);
-      lane.push_back({*request, now});
+    if (pace_.time_limit && keys_sent_ > 0 && now - start_ >= *pace_.time_limit) next_.reset();
+    for (; next_ && lane.size() < depth_ && due() <= now; next_ = workload_()) {
+      burst_.push_back(*next_);
+      lane.push_back({*next_, pace_.rate ? due() : now});
+      keys_sent_ += next_->count;
     }
     in_flight_ += burst_.size();
     if (!burst_.empty()) door_.send(connection, burst_);
@@ -90,7 +124,9 @@ class Driver {
       request.first += count;
       request.count -= count;
       if (request.count > 0) break;
-      latencies_.record(now - lane.front().sent);
+      const Clock::duration latency = now - lane.front().since;
+      if (tally_.first == Clock::duration::zero()) tally_.first = latency;
+      latencies_.record(latency);
       lane.pop_front();
       --in_flight_;
     }
@@ -98,8 +134,13 @@ class Driver {
 
   Door& door_;
   std::size_t depth_;
+  Pace pace_;
   const Workload& workload_;
   std::vector<std::deque<Pending>> lanes_;  // by connection, oldest first
+  std::optional<Request> next_;
+  Clock::time_point start_;
+  std::uint64_t keys_sent_ = 0;
+  std::size_t turn_ = 0;
   std::size_t in_flight_ = 0;
   std::vector<Request> burst_;
   Latencies latencies_;
@@ -108,18 +149,11 @@ class Driver {
 
 }  // namespace
 
-Workload sweep(Operation operation, std::uint64_t first, std::uint64_t count, std::uint32_t batch) {
-  return [operation, batch, next = first, end = first + count]() mutable -> std::optional<Request> {
-    if (next == end) return std::nullopt;
-    const auto size = static_cast<std::uint32_t>(std::min<std::uint64_t>(batch, end - next));
-    next += size;
-    return Request{.operation = operation, .count = size, .first = next - size};
-  };
-}
-
-Measurement drive(Door& door, const Traffic& traffic, const Workload& workload,
+Measurement drive(Door& door, const Traffic& traffic, const Pace& pace, const Workload& workload,
                   const std::atomic<bool>& interrupted) {
-  return Driver(door, traffic, workload).run(interrupted);
+  // By default a sleep may end 50 us late, which would count as latency.
+  if (pace.rate) prctl(PR_SET_TIMERSLACK, 1);
+  return Driver(door, traffic, pace, workload).run(interrupted);
 }
 
 }  // namespace bloomgrid::bench

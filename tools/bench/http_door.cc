@@ -82,55 +82,72 @@ class HttpDoor final : public Door {
         placeholder_('"' + std::string(traffic.key_bytes, kKeyPadding) + "\",") {}
 
   void create(const std::string& name, const FilterSpec& spec) override {
-    path_ = "/v1/filters/" + name;
-    call("PUT", json_line(spec_json(spec)));
+    call("PUT", name, json_line(spec_json(spec)));
   }
 
-  void drop() override { call("DELETE", ""); }
+  void drop(const std::string& name) override { call("DELETE", name, ""); }
+
+  void use(const std::vector<std::string>& names) override { names_ = names; }
 
   void send(std::size_t connection, std::span<const Request> requests) override {
     std::string& out = connections_.outbox(connection);
     for (const Request& request : requests) {
-      if (request.operation != formed_.operation || request.count != formed_.count) form(request);
+      Form& form = forms_[static_cast<std::size_t>(request.operation)];
+      if (request.count != form.key_count) form = form_of(request);
       const std::size_t start = out.size();
-      out += form_;
-      write_keys(request, writer_, &out[start + first_key_], placeholder_.size());
+      out += form.text;
+      const std::string& name = names_[request.filter];
+      name.copy(&out[start + form.name], name.size());
+      write_keys(request, writer_, &out[start + form.first_key], placeholder_.size());
     }
     connections_.flush(connection);
   }
 
-  Arrival receive() override {
-    const auto [connection, bytes] = connections_.receive();
+  void receive(const Listener& listener, Clock::time_point deadline) override {
+    const auto [connection, bytes] = connections_.receive(deadline);
+    if (bytes.empty()) return;
     answers_.clear();
     responses_[connection].feed(bytes,
                                 [this](std::string_view body) { append_answers(body, answers_); });
-    return {connection, answers_};
+    listener({connection, answers_});
   }
 
  private:
+  static constexpr std::string_view kFilters = "/v1/filters/";
+
+  // A request with placeholders: each one sent is a copy with a name and digits written in.
+  struct Form {
+    std::string text;
+    std::uint32_t key_count = 0;
+    std::size_t name = 0;  // where it starts in the text
+    std::size_t first_key = 0;
+  };
+
   [[nodiscard]] std::string request_text(std::string_view method, std::string_view target,
                                          std::string_view body) const {
     const std::string& token = credentials_.token;
-    return fmt::format(
-        "{} {} HTTP/1.1\r\nHost: {}\r\n{}Content-Length: {}\r\n\r\n{}", method, target, address_,
-        token.empty() ? "" : "Authorization: Bearer " + token + "\r\n", body.size(), body);
+    return fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\n{}Content-Length: {}\r\n\r\n{}", method,
+                       kFilters, target, address_,
+                       token.empty() ? "" : "Authorization: Bearer " + token + "\r\n", body.size(),
+                       body);
   }
 
-  // A request with placeholders for its keys: each one sent is a copy with digits written in.
-  void form(Request request) {
-    formed_ = request;
+  [[nodiscard]] Form form_of(Request request) const {
     std::string body = R"({"keys":[)";
     for (std::uint32_t i = 0; i < request.count; ++i) body += placeholder_;
     body.back() = ']';
-    form_ = request_text("POST", path_ + (request.operation == Operation::kAdd ? "/add" : "/check"),
-                         body + '}');
-    first_key_ = form_.find(kKeyPadding, form_.size() - body.size());
+    const char* action = request.operation == Operation::kAdd ? "/add" : "/check";
+    const std::string text = request_text("POST", names_.front() + action, body + '}');
+    return {.text = text,
+            .key_count = request.count,
+            .name = text.find(kFilters) + kFilters.size(),
+            .first_key = text.find(kKeyPadding, text.size() - body.size())};
   }
 
   // On a connection of its own, since the others may have requests in flight.
-  void call(std::string_view method, std::string_view body) {
+  void call(std::string_view method, std::string_view name, std::string_view body) {
     Connections own(address_, credentials_, 1, traffic_.timeout);
-    own.outbox(0) = request_text(method, path_, body);
+    own.outbox(0) = request_text(method, name, body);
     own.flush(0);
     Responses responses;
     for (bool answered = false; !answered;) {
@@ -145,10 +162,8 @@ class HttpDoor final : public Door {
   std::vector<Responses> responses_;  // by connection
   KeyWriter writer_;
   std::string placeholder_;
-  std::string path_;
-  Request formed_{};
-  std::string form_;
-  std::size_t first_key_ = 0;
+  std::vector<std::string> names_;
+  std::array<Form, 2> forms_;  // by operation
   std::vector<std::uint8_t> answers_;
 };
 

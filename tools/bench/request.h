@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,6 +18,9 @@ constexpr std::uint64_t member_of_pair(std::uint64_t pair) {
 
 constexpr bool is_member(std::uint64_t key) { return member_of_pair(key / 2) == key; }
 
+using Clock = std::chrono::steady_clock;
+inline constexpr Clock::time_point kNever = Clock::time_point::max();
+
 enum class Operation : std::uint8_t { kAdd, kLookup };
 
 // An add is of the members of `count` pairs from pair `first`; a lookup, of `count` keys from key
@@ -25,6 +29,7 @@ struct Request {
   Operation operation;
   std::uint32_t count;
   std::uint64_t first;
+  std::uint32_t filter = 0;  // among those in use
 };
 
 // Writes the request's keys over placeholders that lie `stride` bytes apart.

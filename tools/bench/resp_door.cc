@@ -10,8 +10,7 @@ namespace {
 
 std::string bulk(std::string_view text) { return fmt::format("${}\r\n{}\r\n", text.size(), text); }
 
-// A command on one filter with placeholders for its keys: a request is a copy with digits written
-// in.
+// A command with placeholders: a request is a copy with a name and digits written in.
 class CommandForm {
  public:
   CommandForm(std::string_view for_one, std::string_view for_many, std::size_t key_bytes)
@@ -23,6 +22,7 @@ class CommandForm {
     if (request.count != key_count_) reshape(filter, request.count);
     const std::size_t start = out.size();
     out += text_;
+    filter.copy(&out[start + name_], filter.size());
     write_keys(request, writer, &out[start + first_key_], placeholder_.size());
   }
 
@@ -31,6 +31,7 @@ class CommandForm {
     key_count_ = key_count;
     text_ = fmt::format("*{}\r\n{}{}", key_count + 2, bulk(key_count == 1 ? for_one_ : for_many_),
                         bulk(filter));
+    name_ = text_.rfind(filter);
     first_key_ = text_.size() + placeholder_.find(kKeyPadding);
     for (std::uint32_t i = 0; i < key_count; ++i) text_ += placeholder_;
   }
@@ -40,6 +41,7 @@ class CommandForm {
   std::string placeholder_;
   std::uint32_t key_count_ = 0;
   std::string text_;
+  std::size_t name_ = 0;  // where it starts in the text
   std::size_t first_key_ = 0;
 };
 
@@ -58,31 +60,37 @@ class RespDoor final : public Door {
   }
 
   void create(const std::string& name, const FilterSpec& spec) override {
-    name_ = name;
     call({"BF.RESERVE", name, fmt::format("{}", spec.error_rate), std::to_string(spec.capacity)});
   }
 
-  void drop() override {
+  void drop(const std::string& name) override {
     // An add that came after the DEL would make the filter anew.
-    abandon_requests();
-    call({"DEL", name_});
+    if (std::exchange(has_sent_, false)) abandon_requests();
+    call({"DEL", name});
   }
 
+  void use(const std::vector<std::string>& names) override { names_ = names; }
+
   void send(std::size_t connection, std::span<const Request> requests) override {
+    has_sent_ = true;
     for (const Request& request : requests) {
       CommandForm& form = request.operation == Operation::kAdd ? add_ : lookup_;
-      form.append(name_, request, writer_, connections_.outbox(connection));
+      form.append(names_[request.filter], request, writer_, connections_.outbox(connection));
     }
     connections_.flush(connection);
   }
 
-  Arrival receive() override {
-    const auto [connection, bytes] = connections_.receive();
+  void receive(const Listener& listener, Clock::time_point deadline) override {
+    listener(next_arrival(deadline));
+  }
+
+ private:
+  Arrival next_arrival(Clock::time_point deadline) {
+    const auto [connection, bytes] = connections_.receive(deadline);
     scanners_[connection].scan(bytes, answers_);
     return {connection, answers_};
   }
 
- private:
   void post(std::size_t connection, std::initializer_list<std::string_view> words) {
     std::string& out = connections_.outbox(connection);
     out += fmt::format("*{}\r\n", words.size());
@@ -93,7 +101,7 @@ class RespDoor final : public Door {
   // Waits for the reply. Nothing else may be in flight.
   void call(std::initializer_list<std::string_view> words, std::size_t connection = 0) {
     post(connection, words);
-    while (receive().answers.empty()) {
+    while (next_arrival(kNever).answers.empty()) {
     }
   }
 
@@ -119,7 +127,8 @@ class RespDoor final : public Door {
   KeyWriter writer_;
   CommandForm add_;
   CommandForm lookup_;
-  std::string name_;
+  std::vector<std::string> names_;
+  bool has_sent_ = false;
   std::vector<std::uint8_t> answers_;
 };
 

@@ -43,9 +43,9 @@ double microseconds(std::chrono::nanoseconds latency) {
   return std::chrono::duration<double, std::micro>(latency).count();
 }
 
-std::string heading(std::string_view door, const FilterSpec& spec) {
-  return fmt::format("{}, on a filter for {} at {}\n", door, count_of(spec.capacity, "key"),
-                     format_percent(spec.error_rate));
+std::string heading(std::string_view door, const FilterSpec& spec, std::uint32_t filters = 1) {
+  return fmt::format("{}, on {} for {} at {}\n", door, count_of(filters, "filter"),
+                     count_of(spec.capacity, "key"), format_percent(spec.error_rate));
 }
 
 boost::json::object heading_json(std::string_view door, const FilterSpec& spec) {
@@ -74,16 +74,17 @@ void bench_kernel(const BenchOptions& options) {
                row("random cache lines", rates.random_lines_per_s)});
 }
 
+// Those that ran, by name.
+auto timed_phases(const bench::Report& report) {
+  std::vector<std::pair<const char*, bench::Measurement>> phases = {
+      {"adds", report.adds}, {"lookups", report.lookups}, {"mixed", report.mixed}};
+  std::erase_if(phases, [](const auto& phase) { return phase.second.keys == 0; });
+  return phases;
+}
+
 void print_json(const BenchOptions& options, const bench::Report& report) {
-  const auto measurement_json = [](const bench::Measurement& phase) -> boost::json::object {
-    return {{"keys", phase.keys},
-            {"seconds", phase.elapsed.count()},
-            {"keys_per_second", phase.keys_per_second()},
-            {"p50_us", microseconds(phase.p50)},
-            {"p99_us", microseconds(phase.p99)},
-            {"false_positive_rate", phase.false_positive_rate()}};
-  };
-  const auto& [spec, keys, traffic] = options.benchmark;
+  const FilterSpec& spec = options.benchmark.spec;
+  const bench::Traffic& traffic = options.benchmark.traffic;
   boost::json::object json = heading_json(options.resp   ? "resp"
                                           : options.http ? "http"
                                                          : "sdk",
@@ -93,32 +94,63 @@ void print_json(const BenchOptions& options, const bench::Report& report) {
                {"connections", traffic.connections},
                {"pipeline", traffic.pipeline},
                {"key_bytes", traffic.key_bytes},
-               {"warm_up_keys", report.warm_up_keys},
-               {"adds", measurement_json(report.adds)},
-               {"lookups", measurement_json(report.lookups)}});
+               {"filters", options.benchmark.filters},
+               {"warm_up_keys", report.warm_up_keys}});
+  if (options.benchmark.existing) {
+    for (const char* unknown : {"capacity", "error_rate", "layout"}) json.erase(unknown);
+  } else {
+    json["first_add_us"] = microseconds(report.first_add.first);
+    json["first_lookup_us"] = microseconds(report.first_lookup.first);
+  }
+  for (const auto& [name, phase] : timed_phases(report)) {
+    json[name] = {{"keys", phase.keys},
+                  {"added", phase.added},
+                  {"seconds", phase.elapsed.count()},
+                  {"keys_per_second", phase.keys_per_second()},
+                  {"first_us", microseconds(phase.first)},
+                  {"p50_us", microseconds(phase.p50)},
+                  {"p99_us", microseconds(phase.p99)},
+                  {"false_positive_rate", phase.false_positive_rate()}};
+  }
   print(json_line(json));
 }
 
+std::string milliseconds(std::chrono::nanoseconds latency) {
+  return fmt::format("{:.3f} ms", microseconds(latency) / 1000);
+}
+
 void print_text(const BenchOptions& options, const bench::Report& report) {
-  const auto row = [](const char* name, const bench::Measurement& phase) -> Table::value_type {
-    return {name, format_count(phase.keys), per_second(phase.keys_per_second()),
-            fmt::format("{:.3f} ms", microseconds(phase.p50) / 1000),
-            fmt::format("{:.3f} ms", microseconds(phase.p99) / 1000)};
-  };
-  const auto& [spec, keys, traffic] = options.benchmark;
-  print(heading(options.resp ? "RESP" : options.http ? "HTTP" : "The SDK", spec));
+  const bench::Benchmark& benchmark = options.benchmark;
+  const bench::Traffic& traffic = benchmark.traffic;
+  const char* door = options.resp ? "RESP" : options.http ? "HTTP" : "The SDK";
+  print(benchmark.existing ? fmt::format("{}, on the filter {}\n", door, quote(*benchmark.existing))
+                           : heading(door, benchmark.spec, benchmark.filters));
   print(fmt::format("{} of {} bytes a request, {}, pipeline depth {}\n\n",
                     count_of(traffic.batch, "key"), traffic.key_bytes,
                     count_of(traffic.connections, "connection"), traffic.pipeline));
-  print_table({{"", "keys", "keys/s", "request p50", "request p99"},
-               row("adds", report.adds),
-               row("lookups", report.lookups)});
-  const auto held = static_cast<double>(report.warm_up_keys + report.adds.keys);
-  print(fmt::format(
-      "\nEvery added key was found. False positives at {:.1f}% of capacity: {:.4f}% "
-      "({} of {}).\n",
-      100 * held / static_cast<double>(spec.capacity), 100 * report.lookups.false_positive_rate(),
-      format_count(report.lookups.false_positives), format_count(report.lookups.strangers)));
+  Table table = {{"", "keys", "keys/s", "request p50", "request p99"}};
+  for (const auto& [name, phase] : timed_phases(report)) {
+    table.push_back({name, format_count(phase.keys), per_second(phase.keys_per_second()),
+                     milliseconds(phase.p50), milliseconds(phase.p99)});
+  }
+  print_table(table);
+  std::string fill;
+  if (!benchmark.existing) {
+    print(fmt::format("\nAfter the create, the first add took {} and the first lookup {}.",
+                      milliseconds(report.first_add.first),
+                      milliseconds(report.first_lookup.first)));
+    const auto held =
+        static_cast<double>(report.warm_up_keys + report.adds.keys + report.mixed.added);
+    fill = fmt::format(" at {:.1f}% of capacity", 100 * held / benchmark.filters /
+                                                      static_cast<double>(benchmark.spec.capacity));
+  }
+  if (const bench::Measurement& reads = benchmark.mix ? report.mixed : report.lookups;
+      reads.keys > 0) {
+    print(fmt::format("\nNo added key was reported absent. False positives{}: {:.4f}% ({} of {}).",
+                      fill, 100 * reads.false_positive_rate(), format_count(reads.false_positives),
+                      format_count(reads.strangers)));
+  }
+  print("\n");
 }
 
 void bench_server(BenchOptions options) {
@@ -135,7 +167,11 @@ void bench_server(BenchOptions options) {
 }
 
 void run_bench(const BenchOptions& options) {
-  if (options.kernel && (options.resp || options.benchmark.traffic != bench::Traffic{})) {
+  const bench::Benchmark& benchmark = options.benchmark;
+  const bool shapes_load = benchmark.traffic != bench::Traffic{} || benchmark.pace.rate ||
+                           benchmark.pace.time_limit || benchmark.filters != 1 || benchmark.mix ||
+                           benchmark.existing || benchmark.from != 0 || benchmark.only;
+  if (options.kernel && (options.resp || shapes_load)) {
     throw Error(ErrorCode::kInvalid,
                 "--kernel takes only --capacity, --error-rate, --layout, --keys and --json");
   }
@@ -153,8 +189,14 @@ void run_bench(const BenchOptions& options) {
   options.kernel ? bench_kernel(options) : bench_server(options);
 }
 
+bench::Operation parse_phase(std::string_view text) {
+  if (text == "adds") return bench::Operation::kAdd;
+  if (text == "lookups") return bench::Operation::kLookup;
+  throw Error(ErrorCode::kInvalid, quote(text) + " is neither adds nor lookups");
+}
+
 Flags bench_flags(BenchOptions& options) {
-  auto& [spec, keys, traffic] = options.benchmark;
+  auto& [spec, keys, traffic, pace, filters, mix, existing, from, only] = options.benchmark;
   const auto parse = parse_bounded<std::uint32_t>;
   return {
       toggle("--kernel", "Time the filter in this process, with no server", options.kernel),
@@ -175,7 +217,22 @@ Flags bench_flags(BenchOptions& options) {
       option("--pipeline", "N", "Requests in flight on each connection (default 1)",
              traffic.pipeline, parse),
       option("--key-size", "BYTES", "Of each key (default 11, at least 8)", traffic.key_bytes,
-             parse_bytes)};
+             parse_bytes),
+      option("--seconds", "TIME",
+             "End each timed phase after this long; --keys is then to capacity", pace.time_limit,
+             parse_duration),
+      option("--rate", "N", "Send this many keys a second; latencies count from when each was due",
+             pace.rate, parse_count),
+      option("--mix", "SHARE", "Interleave the lookups with more adds, as this share of requests",
+             mix, parse_rate),
+      option("--filters", "N", "Spread the batches over this many filters (default 1)", filters,
+             parse),
+      option("--filter", "NAME", "Use this filter as it is; the test keys stay in it for good",
+             existing),
+      option("--from", "I", "Skip this many keys, such as those that earlier runs added", from,
+             parse_count),
+      option("--only", "PHASE", "adds, or lookups of the --keys that an earlier run added", only,
+             parse_phase)};
 }
 
 Command keys_command() {
@@ -209,6 +266,8 @@ dropped afterwards, also on Ctrl-C. Without --kernel, --resp or --http, it goes 
 Examples:
   bloomgrid bench
   bloomgrid bench --resp 127.0.0.1:7379 --batch 1 --connections 50 --pipeline 64
+  bloomgrid bench --mix 90% --rate 1M --seconds 5 --pipeline 16
+  bloomgrid bench --capacity 1k --filters 500 --batch 100
   bloomgrid bench --http 127.0.0.1:7480
   bloomgrid bench --kernel --capacity 1.4e9 --keys 100M)",
       .flags = join({bench_flags(*options), client_flags(options->client)}),
