@@ -6,6 +6,7 @@
 #include "client/backup_folder.h"
 #include "client/transfer.h"
 #include "common/base/files.h"
+#include "common/base/time_of_day.h"
 #include "common/base/units.h"
 
 namespace bloomgrid {
@@ -17,10 +18,6 @@ using client::CatalogEntry;
 
 // A filter that is replaced this often while it is being read fails the backup.
 constexpr int kMostAttempts = 5;
-
-WallTime time_of_day() {
-  return std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now());
-}
 
 OnProgress part_of(const OnProgress& whole, std::size_t index, std::size_t parts) {
   if (!whole) return {};
@@ -36,9 +33,9 @@ std::optional<CatalogEntry> trace(client::Session& session, const CatalogEntry& 
   return found == catalog.end() || found->loading ? std::nullopt : std::optional(*found);
 }
 
-// Returns the id of the filter that it wrote; none if that has been dropped.
-std::optional<std::uint64_t> back_up(client::Session& session, CatalogEntry filter,
-                                     const fs::path& file, const OnProgress& progress) {
+// Returns the filter that it wrote; none if that has been dropped.
+std::optional<CatalogEntry> back_up(client::Session& session, CatalogEntry filter,
+                                    const fs::path& file, const OnProgress& progress) {
   for (int attempts = 1;; ++attempts) {
     const Status written = attempt([&] {
       const embedded::Head head = client::fetch_head(session, filter.name);
@@ -49,7 +46,7 @@ std::optional<std::uint64_t> back_up(client::Session& session, CatalogEntry filt
       });
       return Ok{};
     });
-    if (written.ok()) return filter.id;
+    if (written.ok()) return filter;
     const std::optional<CatalogEntry> now = trace(session, filter);
     if (!now) {
       std::error_code never_made;
@@ -76,8 +73,7 @@ void check_file(const fs::path& file, const BackedUp& filter) {
 // Filters keep the names that they had when it began.
 BackupSummary Client::backup(const fs::path& folder, const OnProgress& progress) const {
   const std::vector<CatalogEntry> catalog = client::read_catalog(*session_);
-  const WallTime began = time_of_day();
-  client::begin_backup(folder);
+  const client::BackupFolder target(folder);
   BackupSummary summary;
   std::vector<BackedUp> manifest;
   for (std::size_t index = 0; index < catalog.size(); ++index) {
@@ -87,12 +83,10 @@ BackupSummary Client::backup(const fs::path& folder, const OnProgress& progress)
     const fs::path file = client::file_of(folder, manifest.size(), filter.name);
     const auto source = back_up(*session_, filter, file, part_of(progress, index, catalog.size()));
     if (!source) continue;
-    manifest.push_back({filter.name, *source});
-    if (filter.expires_in && source == filter.id)
-      manifest.back().expires_at = began + *filter.expires_in;
+    manifest.push_back({filter.name, source->id, source->expires_at});
     summary.bytes += fs::file_size(file);
   }
-  client::finish_backup(folder, manifest);
+  target.finish(manifest);
   summary.filters = manifest.size();
   return summary;
 }

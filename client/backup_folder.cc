@@ -2,6 +2,7 @@
 
 #include <bloomgrid/limits.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 
 #include <algorithm>
 #include <fstream>
@@ -32,30 +33,35 @@ fs::path file_of(const fs::path& folder, std::size_t index, std::string_view nam
   return folder / fmt::format("{}-{}{}", index + 1, hint, kExtension);
 }
 
-void begin_backup(const fs::path& folder) {
+BackupFolder::BackupFolder(fs::path path) : path_(std::move(path)) {
   try {
-    fs::create_directories(folder);
-    const bool unfinished = fs::exists(folder / kUnfinished);
+    fs::create_directories(path_);
+    lock_.reset(opendir(path_.c_str()));
+    if (lock_ && flock(dirfd(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      throw Error(ErrorCode::kInvalid,
+                  "another backup is being written to " + quote(path_.native()));
+    }
+    const bool unfinished = fs::exists(path_ / kUnfinished);
     std::vector<fs::path> leftovers;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
       const fs::path& file = entry.path();
       if (file.filename() == "lost+found" || file.filename() == kUnfinished) continue;
       if (!unfinished || file.extension() != kExtension) {
         throw Error(ErrorCode::kInvalid,
                     fmt::format("{} is not empty: a backup goes into a folder of its own",
-                                quote(folder.native())));
+                                quote(path_.native())));
       }
       leftovers.push_back(file);
     }
     for (const fs::path& file : leftovers) fs::remove(file);
   } catch (const fs::filesystem_error& failure) {
-    throw file_error("use", folder, failure.code());
+    throw file_error("use", path_, failure.code());
   }
-  write_file(folder / kUnfinished, [](std::ostream&) {});
+  write_file(path_ / kUnfinished, [](std::ostream&) {});
 }
 
-void finish_backup(const fs::path& folder, const std::vector<BackedUp>& filters) {
-  write_file(folder / kUnfinished, [&](std::ostream& output) {
+void BackupFolder::finish(const std::vector<BackedUp>& filters) const {
+  write_file(path_ / kUnfinished, [&](std::ostream& output) {
     embedded::FileWriter manifest(output, embedded::FileKind::kManifest);
     manifest.word(filters.size());
     for (const BackedUp& filter : filters) {
@@ -65,7 +71,7 @@ void finish_backup(const fs::path& folder, const std::vector<BackedUp>& filters)
     }
     manifest.finish();
   });
-  rename_once_synced(folder / kUnfinished, folder / kManifest);
+  rename_once_synced(path_ / kUnfinished, path_ / kManifest);
 }
 
 std::vector<BackedUp> read_manifest(const fs::path& folder) {

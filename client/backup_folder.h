@@ -1,6 +1,9 @@
 #pragma once
 
+#include <dirent.h>
+
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,9 +24,19 @@ struct BackedUp {
 std::filesystem::path file_of(const std::filesystem::path& folder, std::size_t index,
                               std::string_view name);
 
-// Makes the folder, or takes one that is empty or holds a backup that was never finished.
-void begin_backup(const std::filesystem::path& folder);
-void finish_backup(const std::filesystem::path& folder, const std::vector<BackedUp>& filters);
+// A folder that a backup is being written to, and that no other may use meanwhile.
+class BackupFolder {
+ public:
+  // Makes it, or takes one that is empty or holds a backup that was never finished.
+  explicit BackupFolder(std::filesystem::path path);
+
+  void finish(const std::vector<BackedUp>& filters) const;
+
+ private:
+  const std::filesystem::path path_;
+  std::unique_ptr<DIR, int (*)(DIR*)> lock_{nullptr, closedir};
+};
+
 std::vector<BackedUp> read_manifest(const std::filesystem::path& folder);
 
 }  // namespace bloomgrid::client

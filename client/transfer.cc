@@ -8,6 +8,7 @@
 
 #include "client/blocking_call.h"
 #include "client/handle.h"
+#include "common/base/time_of_day.h"
 
 namespace bloomgrid {
 namespace client {
@@ -111,7 +112,8 @@ class Staged {
 std::vector<CatalogEntry> read_catalog(Session& session) {
   const auto read_entry = [](wire::Entry::Reader in) {
     CatalogEntry entry{wire::to_string(in.getName()), in.getId(), in.getLoading()};
-    if (in.getExpiresInMillis() >= 0) entry.expires_in.emplace(in.getExpiresInMillis());
+    if (in.getExpiresInMillis() >= 0)
+      entry.expires_at = time_of_day() + WallTime::duration(in.getExpiresInMillis());
     return entry;
   };
   return call_and_wait<std::vector<CatalogEntry>>(

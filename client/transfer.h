@@ -12,7 +12,7 @@ struct CatalogEntry {
   std::string name;
   std::uint64_t id = 0;
   bool loading = false;
-  std::optional<std::chrono::milliseconds> expires_in;
+  std::optional<WallTime> expires_at;  // by this machine's clock
 };
 std::vector<CatalogEntry> read_catalog(Session& session);
 

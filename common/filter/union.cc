@@ -67,6 +67,11 @@ std::uint64_t Union::count_layer(std::span<const Extent> parts) {
 
 void Union::check_rate() const {
   if (!overfull_) return;
+  if (plan_.spec.window_millis != 0) {
+    throw Error(ErrorCode::kFull,
+                "together the filters got more keys in one part of the window than it is sized "
+                "for, so the union would exceed the error rate");
+  }
   throw Error(ErrorCode::kFull,
               "together the filters hold more keys than their capacity, so the union would exceed "
               "the error rate");

@@ -12,6 +12,8 @@
 #include <random>
 #include <thread>
 
+#include "common/base/time_of_day.h"
+
 namespace bloomgrid::net {
 namespace asio = boost::asio;
 namespace {
@@ -113,9 +115,7 @@ void Loop::post(Task task) { asio::post(state_->context, std::move(task)); }
 
 Instant Loop::now() const { return boot_time(); }
 
-WallTime Loop::wall_time() const {
-  return std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now());
-}
+WallTime Loop::wall_time() const { return time_of_day(); }
 
 Scheduler::TimerId Loop::after(Duration delay, Task task) {
   const TimerId timer{now() + delay, ++state_->timers_made};

@@ -62,7 +62,8 @@ void FilterView::look_up(std::span<const Digest> keys, std::span<Answer> answers
 
 void FilterView::look_up(std::span<const Digest> keys, std::span<Answer> answers,
                          std::uint64_t except) const {
-  look_up_in(filter_, keys, answers);
+  if (!window_) return look_up_in(filter_, keys, answers);
+  std::ranges::fill(answers, Answer::kAbsent);
   std::vector<Digest> missing;
   std::vector<Answer> found;
   for (const auto& generation : live_generations()) {
@@ -82,6 +83,11 @@ void FilterView::look_up(std::span<const Digest> keys, std::span<Answer> answers
       next += asked ? 1 : 0;
     }
   }
+  // Last, since the generations of a filter that has been dropped read as empty.
+  found.resize(keys.size());
+  look_up_in(filter_, keys, found);
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    answers[i] = found[i] == Answer::kAbsent ? answers[i] : found[i];
 }
 
 ExtentPtr FilterView::read(ExtentId id) const {

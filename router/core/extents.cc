@@ -6,7 +6,9 @@ namespace bloomgrid::router {
 
 void Extents::read(const cluster::Binding& filter, ExtentId id, Instant deadline,
                    Callback<Extent> done) {
-  submit(Operation::kLookup, filter, {.id = id}, deadline, std::move(done));
+  reads_.pass(std::move(done), [=, this](auto read) {
+    submit(Operation::kLookup, filter, {.id = id}, deadline, std::move(read));
+  });
 }
 
 void Extents::read(const std::string& name, FilterId filter, ExtentId id, Instant deadline,

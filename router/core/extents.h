@@ -9,7 +9,8 @@ namespace bloomgrid::router {
 // on one loop.
 class Extents {
  public:
-  Extents(Names& names, Dispatcher& dispatcher) : names_(names), dispatcher_(dispatcher) {}
+  Extents(Scheduler& scheduler, Names& names, Dispatcher& dispatcher)
+      : names_(names), dispatcher_(dispatcher), reads_(scheduler, 16) {}
 
   // It has the bits of every add that was acknowledged before the call.
   void read(const cluster::Binding& filter, ExtentId id, Instant deadline, Callback<Extent> done);
@@ -24,6 +25,7 @@ class Extents {
 
   Names& names_;
   Dispatcher& dispatcher_;
+  Turnstile reads_;
 };
 
 }  // namespace bloomgrid::router

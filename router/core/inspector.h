@@ -28,7 +28,7 @@ class Inspector {
   cluster::NodeLinks& links_;
   Directory& directory_;
   Names& names_;
-  Turnstile listings_{scheduler_};
+  Turnstile listings_{scheduler_, 1};
 };
 
 }  // namespace bloomgrid::router

@@ -59,7 +59,7 @@ class Names {
   cluster::Store& store_;
   Directory& directory_;
   cluster::Catalog catalog_;
-  Turnstile listings_{scheduler_};
+  Turnstile listings_{scheduler_, 1};
   std::map<std::string, std::vector<Waiter>, std::less<>> waiters_;
 };
 

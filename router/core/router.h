@@ -16,7 +16,7 @@ struct Router {
         admin(loop, store, links, members),
         names(loop, store, links, shared),
         keys(loop, links, shared, names, rules),
-        extents(names, keys),
+        extents(loop, names, keys),
         staging(loop, names, extents),
         unions(loop, names, extents, staging),
         inspector(loop, links, shared, names) {}

@@ -6,32 +6,35 @@
 
 namespace bloomgrid::router {
 
-// Lets calls that need much memory run one at a time, in order. Used on one loop.
+// Lets calls that need much memory run a few at a time, in order. Used on one loop.
 class Turnstile {
  public:
-  explicit Turnstile(Scheduler& scheduler) : scheduler_(scheduler) {}
+  Turnstile(Scheduler& scheduler, std::size_t at_once) : scheduler_(scheduler), room_(at_once) {}
 
   // In its turn, calls `start` with a callback that stands in for `done`.
   template <typename T, typename Start>
   void pass(Callback<T> done, Start start) {
     if (waiting_.size() >= kMostWaiting)
-      return done(Error(ErrorCode::kOverloaded, "too many listings are waiting"));
-    waiting_.emplace_back([this, done = std::move(done), start = std::move(start)] {
+      return done(Error(ErrorCode::kOverloaded, "too many large calls are waiting"));
+    waiting_.emplace_back([this, done = std::move(done), start = std::move(start)]() mutable {
       start(Callback<T>([this, done](Result<T> result) {
         // Later, so that the reply has been made and counted by then.
-        scheduler_.post([this] { let_next_in(); });
+        scheduler_.post([this] {
+          ++room_;
+          let_next_in();
+        });
         done(std::move(result));
       }));
     });
-    if (!busy_) let_next_in();
+    let_next_in();
   }
 
  private:
   static constexpr std::size_t kMostWaiting = 10'000;
 
   void let_next_in() {
-    busy_ = !waiting_.empty();
-    if (!busy_) return;
+    if (room_ == 0 || waiting_.empty()) return;
+    --room_;
     const Scheduler::Task next = std::move(waiting_.front());
     waiting_.pop_front();
     next();
@@ -39,7 +42,7 @@ class Turnstile {
 
   Scheduler& scheduler_;
   std::deque<Scheduler::Task> waiting_;
-  bool busy_ = false;
+  std::size_t room_;
 };
 
 }  // namespace bloomgrid::router

@@ -8,7 +8,7 @@
 namespace bloomgrid::router {
 namespace {
 
-// An extent of each is in memory at once.
+// Of all the unions under way on a loop, which keep an extent of each in memory.
 constexpr std::size_t kMostSources = 64;
 
 }  // namespace
@@ -54,18 +54,42 @@ class Unions::Walk : public std::enable_shared_from_this<Walk> {
   std::vector<Extent> parts_;
 };
 
-void Unions::merge(FilterId request, const std::vector<std::string>& sources, Destination to,
-                   Duration patience, Callback<Ok> done) {
-  while (request == FilterId{}) request = FilterId{scheduler_.random()};
-  const auto found = [=, this](const Sources& filters) mutable {
-    const cluster::Binding& first = *filters.front();
-    if (filters.size() == 1) to.lifetime = first.time_left(scheduler_.wall_time());
-    staging_.begin(request, first.plan, first.hashing, to, scheduler_.now() + patience,
-                   or_fail<BindingPtr>(done, [=, this](const BindingPtr& made) {
-                     made->staged() ? fill(made, filters, to, patience, done) : done(Ok{});
-                   }));
+template <typename T, typename Use>
+void Unions::use_sources(const std::vector<std::string>& names, Duration patience,
+                         const Callback<T>& done, Use use) {
+  const std::size_t count = names.size();
+  if (count == 0 || count > kMostSources) {
+    return done(Error(ErrorCode::kInvalid,
+                      fmt::format("a union takes from 1 to {} filters", kMostSources)));
+  }
+  if (sources_in_use_ + count > kMostSources)
+    return done(Error(ErrorCode::kOverloaded, "too many unions are under way"));
+  sources_in_use_ += count;
+  const Callback<T> ended = [=, this](Result<T> result) {
+    sources_in_use_ -= count;
+    done(std::move(result));
   };
-  find_alike(sources, patience, or_fail<Sources>(done, found));
+  find_alike(names, patience,
+             or_fail<Sources>(ended, [=](const Sources& filters) { use(filters, ended); }));
+}
+
+void Unions::merge(FilterId request, const std::vector<std::string>& sources, const Destination& to,
+                   Duration patience, const Callback<Ok>& done) {
+  if (std::ranges::count(sources, to.name) > 0) {
+    return done(Error(ErrorCode::kInvalid,
+                      "the new filter cannot replace one of its sources, whose keys from meanwhile "
+                      "would be lost: "
+                      "make it under another name, and rename it"));
+  }
+  while (request == FilterId{}) request = FilterId{scheduler_.random()};
+  use_sources(
+      sources, patience, done, [=, this](const Sources& filters, const Callback<Ok>& ended) {
+        staging_.begin(request, filters.front()->plan, filters.front()->hashing, to,
+                       scheduler_.now() + patience,
+                       or_fail<BindingPtr>(ended, [=, this](const BindingPtr& made) {
+                         made->staged() ? fill(made, filters, to, patience, ended) : ended(Ok{});
+                       }));
+      });
 }
 
 void Unions::fill(const BindingPtr& staged, const Sources& sources, const Destination& to,
@@ -84,15 +108,18 @@ void Unions::fill(const BindingPtr& staged, const Sources& sources, const Destin
                      [=](const Status&) { done(status); });
   };
   const auto publish = [=, this](Ok) {
-    staging_.publish(staged->name, staged->id, to, scheduler_.now() + patience, discard_on_failure);
+    Destination last = to;
+    if (sources.size() == 1) last.lifetime = sources.front()->time_left(scheduler_.wall_time());
+    staging_.publish(staged->name, staged->id, last, scheduler_.now() + patience,
+                     discard_on_failure);
   };
   std::make_shared<Walk>(*this, sources, patience, write, or_fail<Ok>(discard_on_failure, publish))
       ->read({});
 }
 
 void Unions::overlap(const std::string& first, const std::string& second, Duration patience,
-                     Callback<Overlap> done) {
-  const auto found = [=, this](const Sources& filters) {
+                     const Callback<Overlap>& done) {
+  const auto found = [=, this](const Sources& filters, const Callback<Overlap>& ended) {
     const auto tallies = std::make_shared<std::vector<Union>>(3, Union(filters.front()->plan));
     const auto count = [tallies](std::span<const Extent> parts, const Callback<ExtentId>& go_on) {
       if (parts[0].id.layer > 0 || parts[0].id.generation > 0) {
@@ -107,21 +134,17 @@ void Unions::overlap(const std::string& first, const std::string& second, Durati
     const auto sum_up = [=](Ok) {
       const double one = (*tallies)[0].estimated_keys();
       const double other = (*tallies)[1].estimated_keys();
-      done(Overlap{
+      ended(Overlap{
           one, other,
           std::clamp(one + other - (*tallies)[2].estimated_keys(), 0.0, std::min(one, other))});
     };
-    std::make_shared<Walk>(*this, filters, patience, count, or_fail<Ok>(done, sum_up))->read({});
+    std::make_shared<Walk>(*this, filters, patience, count, or_fail<Ok>(ended, sum_up))->read({});
   };
-  find_alike({first, second}, patience, or_fail<Sources>(done, found));
+  use_sources({first, second}, patience, done, found);
 }
 
 void Unions::find_alike(const std::vector<std::string>& names, Duration patience,
                         Callback<Sources> done) {
-  if (names.empty() || names.size() > kMostSources) {
-    return done(Error(ErrorCode::kInvalid,
-                      fmt::format("a union takes from 1 to {} filters", kMostSources)));
-  }
   const auto filters = std::make_shared<Sources>(names.size());
   Gather reads;
   for (std::size_t i = 0; i < names.size(); ++i) {

@@ -4,8 +4,11 @@
 #include <bloomgrid/client.h>
 #include <gmock/gmock.h>
 
+#include <deque>
 #include <fstream>
+#include <set>
 #include <sstream>
+#include <thread>
 
 #include "tests/support/keys.h"
 #include "tests/support/socket.h"
@@ -59,7 +62,7 @@ class Transfer : public testing::Test {
     return bytes;
   }
 
-  TestServer server{{"--nodes", "2", "--max-memory", "256MiB"}};
+  TestServer server{{"--nodes", "2", "--threads", "4", "--max-memory", "256MiB"}};
   Client client{{{server.address()}}};
   ScratchDir scratch;
   const fs::path folder = scratch.path() / "backup";
@@ -92,8 +95,10 @@ TEST_F(Transfer, AUnionThatIsRefusedLeavesNothingBehind) {
   const std::uint64_t before = memory_used();
   expect_refused(ErrorCode::kFull, "error rate", [&] { client.merge("c", {"a", "b"}); });
   expect_refused(ErrorCode::kFull, "error rate", [&] {
-    client.merge("a", {"a", "b"}, Existing::kReplace);
+    client.merge("grown", {"a", "b"}, Existing::kReplace);
   });
+  expect_refused(ErrorCode::kInvalid, "one of its sources",
+                 [&] { client.merge("a", {"a"}, Existing::kReplace); });
   expect_refused(ErrorCode::kInvalid, "capacity", [&] { client.merge("c", {"a", "larger"}); });
   expect_refused(ErrorCode::kInvalid, "seed", [&] { client.merge("c", {"a", "seeded"}); });
   expect_refused(ErrorCode::kInvalid, "from 1 to 64", [&] { client.merge("c", {}); });
@@ -116,6 +121,44 @@ TEST_F(Transfer, ACopyIsExactWhetherGrownOrWindowedAndKeepsItsExpiry) {
     EXPECT_GT(copy.counters().layers, 1U);
     EXPECT_GT(copy.counters().expires_in_millis, 3'000'000U);
   }
+}
+
+// The keys are in an older generation, which a lookup reaches while another thread may be freeing
+// it.
+TEST_F(Transfer, ReadersOfAWindowThatIsBeingReplacedAlwaysFindKeysThatBothHave) {
+  const auto began = std::chrono::steady_clock::now();
+  const Filter source =
+      make("source", {.capacity = 400'000, .error_rate = 0.01, .window_millis = 10'000}, 0, 60'000);
+  std::this_thread::sleep_for(2100ms);
+  source.add("later");
+  client.copy("source", "live");
+  const auto in_time = [&](auto limit) { return std::chrono::steady_clock::now() < began + limit; };
+  std::vector<std::jthread> readers(3);
+  for (std::jthread& reader : readers) {
+    reader = std::jthread([&] {
+      const KeyList keys(numbers(0, 60'000));
+      for (const Filter live = Client({{server.address()}}).filter("live"); in_time(6s);) {
+        ASSERT_TRUE(count(live.contains_batch(keys).get(), Answer::kMaybe) == keys.size() ||
+                    !in_time(10s));
+      }
+    });
+  }
+  while (in_time(6s)) client.copy("source", "live", Existing::kReplace);
+}
+
+TEST_F(Transfer, UnionsPastTheLimitAreRefusedUntilOthersEnd) {
+  make("a", kSpec, 0, 1000);
+  std::deque<Socket> callers;
+  for (int i = 0; i < 16; ++i) callers.emplace_back(server.resp_port());
+  for (int i = 0; Socket & caller : callers) {
+    std::vector<std::string> command{"BF.MERGE", std::to_string(i++), "64"};
+    command.resize(3 + 64, "a");
+    caller.send(resp_command(command));
+  }
+  std::set<std::string> replies;
+  for (Socket& caller : callers) replies.insert(caller.read_resp());
+  EXPECT_THAT(replies, testing::ElementsAre("+OK\r\n", HasSubstr("too many unions")));
+  EXPECT_EQ(found(client.copy("a", "b"), 0, 1000), 1000U);
 }
 
 TEST_F(Transfer, RedisClientsHaveWindowsAndUnions) {
@@ -202,6 +245,7 @@ TEST_F(Transfer, ABackupFollowsFiltersThatAreRenamedReplacedOrDroppedMeanwhile) 
   bool changed = false;
   const auto change = [&](double) {
     if (std::exchange(changed, true)) return;
+    expect_refused(ErrorCode::kInvalid, "another backup", [&] { client.backup(folder); });
     client.filter("a").rename("renamed");
     client.filter("b").drop();
     client.filter("d").rename("c", Existing::kReplace);

@@ -63,8 +63,7 @@ Command merge_command() {
           .summary = "Make the union of filters that have the same parameters",
           .details = R"(Example:
   bloomgrid merge week monday tuesday wednesday
-The sources' keys together must fit their capacity. Keys that they get meanwhile may be left out,
-so stop adding to one that is also DEST.)",
+The sources' keys together must fit their capacity. Keys that they get meanwhile may be left out.)",
           .flags = join({{destination_flag(*options),
                           source_flag("SOURCE", "The filters to unite", *options, true),
                           replace_flag(options->existing)},

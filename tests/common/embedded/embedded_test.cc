@@ -168,7 +168,7 @@ TEST(EmbeddedFilter, KeepsItsStoredForms) {
   auto plain = Numbers::with_seeded_function(100, 2, hashers::murmur2);
   auto other = Numbers::with_seeded_function(100, 2, hashers::jenkins);
   for (Numbers* filter : {&planned, &plain, &other}) filter->add_all(numbers(0, 15));
-  EXPECT_EQ(hashers::xxh3(saved(planned), 0), 5536524737957758245U);
+  EXPECT_EQ(hashers::xxh3(saved(planned), 0), 18344893755382189981U);
   EXPECT_EQ(hashers::xxh3(saved(plain) + saved(other), 0), 9333476296948247041U);
   EXPECT_EQ(hex(FrozenFilter::build({"a", 7}, 3, 10)), "024400820000800003424701");
 }
