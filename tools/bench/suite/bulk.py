@@ -96,7 +96,7 @@ def p99_beside_checkpoint(lab: Lab, ours: Server, keys: int) -> Figure:
     lab.touch(ours, keys // 5000, first=42e9)  # so that every page has to be written
     ours.call("BF.RESERVE", "small", ERROR_RATE, 1000)
     ours.call("DEL", "small")
-    began = ours.is_checkpointing(lab.seconds(15))
+    began = ours.is_checkpointing(lab.seconds(60))
     busy = p99()
     covered = began and ours.is_checkpointing(lab.glance)
     note = f"{number(rate)} keys/s; the checkpoint {'ran' if covered else 'did NOT run'} throughout"

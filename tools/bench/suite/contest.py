@@ -29,6 +29,10 @@ class Contest:
     most_keys: float = 30e6
     seconds: float | None = 0.7
 
+    def shared_sides(self, door: str = "resp") -> list[Side]:
+        ours = self.lab.empty_ours if self.own_filters else self.lab.shared_ours
+        return [Side(ours, door), Side(self.lab.shared_peer)]
+
     def round(self, sides: Sequence[Side]) -> list[Report]:
         lab = self.lab
         first = lab.used_keys.get(self.key_bytes, 0)
@@ -89,10 +93,6 @@ class Contest:
             )
             for phase, target in zip(phases, targets, strict=True)
         ]
-
-
-def shared_sides(lab: Lab, door: str = "resp") -> list[Side]:
-    return [Side(lab.shared_ours, door), Side(lab.shared_peer)]
 
 
 def no_slower(label: str, ours: float, peer: float, note: str) -> Figure:

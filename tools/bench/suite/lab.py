@@ -116,6 +116,11 @@ class Lab:
         return server
 
     @cached_property
+    def empty_ours(self) -> Server:
+        """For runs that drop filters: that prompts a checkpoint, which could slow the peer."""
+        return self.lasting.enter_context(self.ours())
+
+    @cached_property
     def shared_peer(self) -> Server:
         server = self.lasting.enter_context(self.peer())
         self.prepare(server)

@@ -4,7 +4,7 @@ import os
 from functools import partial
 from statistics import median
 
-from .contest import Contest, Side, no_slower, shared_sides
+from .contest import Contest, Side, no_slower
 from .figures import Figure
 from .lab import ALL_CORES, REPOSITORY, SERVER_CORE, Lab, Row, middle, run, runs_note
 from .servers import Endpoint
@@ -25,18 +25,19 @@ def kernel(layout: str, target: float, lab: Lab) -> list[Figure]:
 
 def batches(door: str, targets: tuple[float, float], lab: Lab) -> list[Figure]:
     contest = Contest(lab)
-    sides = [contest.at_its_best(side) for side in shared_sides(lab, door)]
+    sides = [contest.at_its_best(side) for side in contest.shared_sides(door)]
     return contest.rates(f"{door.upper()}, batches of 1,000", sides, lab.runs, targets)
 
 
 def single_keys(pipeline: int, target: float, lab: Lab) -> list[Figure]:
     contest = Contest(lab, ["--batch", 1, "--connections", 50, "--pipeline", pipeline])
     label = f"RESP, single keys, {f'pipeline {pipeline}' if pipeline > 1 else 'no pipeline'}"
-    return contest.rates(label, shared_sides(lab), lab.runs, (target, target))
+    return contest.rates(label, contest.shared_sides(), lab.runs, (target, target))
 
 
 def latency(lab: Lab) -> list[Figure]:
-    ours, peer = Contest(lab, ["--batch", 1, "--connections", 1]).play(shared_sides(lab), lab.runs)
+    contest = Contest(lab, ["--batch", 1, "--connections", 1])
+    ours, peer = contest.play(contest.shared_sides(), lab.runs)
     return [
         no_slower(
             f"RESP, one connection: {phase}' {quantile}",

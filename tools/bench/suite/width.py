@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 from .bulk import first_requests
-from .contest import Contest, Side, no_slower, shared_sides
+from .contest import Contest, Side, no_slower
 from .figures import Figure
 from .lab import ERROR_RATE, SERVER_CORE, Lab, Row, runs_note
 from .resp import Connection
@@ -20,7 +20,11 @@ PIPELINED_SINGLES = ["--batch", 1, "--connections", 50, "--pipeline", 64]
 
 
 def traffic(label: str, *flags: object, **settings: Any) -> Row:
-    return lambda lab: Contest(lab, flags, **settings).rates(label, shared_sides(lab), lab.few_runs)
+    def row(lab: Lab) -> list[Figure]:
+        contest = Contest(lab, flags, **settings)
+        return contest.rates(label, contest.shared_sides(), lab.few_runs)
+
+    return row
 
 
 def own_filters(label: str, capacity: float, filters: int, *flags: object) -> Row:
@@ -111,7 +115,7 @@ def small_filters(lab: Lab) -> list[Figure]:
 
 def after_create(lab: Lab) -> list[Figure]:
     contest = Contest(lab, ["--capacity", lab.size(1e8), "--keys", 1], own_filters=True)
-    ours, peer = contest.play(shared_sides(lab), lab.few_runs)
+    ours, peer = contest.play(contest.shared_sides(), lab.few_runs)
     return [
         no_slower(
             f"First {request} after a create, capacity 1e8",
