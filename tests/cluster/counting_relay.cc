@@ -9,19 +9,31 @@
 namespace bloomgrid::test {
 namespace {
 
+struct Meter {
+  std::atomic<std::uint64_t> reply_bytes = 0;
+  std::atomic<std::uint64_t> bytes = 0;
+  std::atomic<std::uint64_t> hold_at_bytes = 0;
+  std::vector<std::function<void()>> held;
+
+  [[nodiscard]] bool holding() const { return bytes >= hold_at_bytes; }
+};
+
 // Side 0 is the client, and side 1 the server.
 struct Link {
   void pump(std::size_t side) {
+    if (!ends[side]) return;
+    if (meter.holding()) return meter.held.push_back([this, side] { pump(side); });
     ends[side]->read_some(buffers[side], [this, side](std::size_t size) {
       if (size == 0) return close();
-      if (side == 1) reply_bytes += size;
+      meter.bytes += size;
+      if (side == 1) meter.reply_bytes += size;
       ends[1 - side]->write({buffers[side].data(), size},
                             [this, side](bool written) { written ? pump(side) : close(); });
     });
   }
   void close() { ends = {}; }
 
-  std::atomic<std::uint64_t>& reply_bytes;
+  Meter& meter;
   std::array<std::shared_ptr<net::Stream>, 2> ends;
   std::array<std::array<char, 1 << 16>, 2> buffers{};
 };
@@ -32,20 +44,22 @@ struct CountingRelay::State final : net::Server {
   void accept(std::shared_ptr<net::Stream> client) override {
     net::connect(loop, server, [this, client](Result<std::shared_ptr<net::Stream>> upstream) {
       if (!upstream.ok()) return;
-      Link& link = links.emplace_back(Link{reply_bytes, {client, *upstream}});
+      Link& link = links.emplace_back(Link{meter, {client, *upstream}});
       link.pump(0);
       link.pump(1);
     });
   }
 
   net::Address server;
-  std::atomic<std::uint64_t> reply_bytes = 0;
+  Meter meter;
   net::Loop loop;
   std::unique_ptr<net::Listener> listener;
   std::list<Link> links;
 };
 
-CountingRelay::CountingRelay(const std::string& server) : state_(std::make_unique<State>()) {
+CountingRelay::CountingRelay(const std::string& server, std::uint64_t hold_at_bytes)
+    : state_(std::make_unique<State>()) {
+  state_->meter.hold_at_bytes = hold_at_bytes;
   state_->server = net::Address::parse(server);
   state_->loop.run_and_wait([&state = *state_] {
     state.listener = std::make_unique<net::Listener>(state.loop, net::Address{"127.0.0.1", 0});
@@ -62,6 +76,15 @@ CountingRelay::~CountingRelay() {
 
 std::string CountingRelay::address() const { return state_->listener->address().text(); }
 
-std::uint64_t CountingRelay::reply_bytes() const { return state_->reply_bytes; }
+std::uint64_t CountingRelay::reply_bytes() const { return state_->meter.reply_bytes; }
+
+bool CountingRelay::holding() const { return state_->meter.holding(); }
+
+void CountingRelay::release() {
+  state_->loop.run_and_wait([&meter = state_->meter] {
+    meter.hold_at_bytes = UINT64_MAX;
+    for (const auto& go_on : std::exchange(meter.held, {})) go_on();
+  });
+}
 
 }  // namespace bloomgrid::test

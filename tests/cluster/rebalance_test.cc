@@ -75,8 +75,7 @@ std::uint64_t resident_bytes(Daemon& daemon) {
 
 // BLOOMGRID_TEST_CAPACITY=1.4e9 makes this the measurement in docs/operations.md.
 TEST_F(Resize, GoesFromThreeNodesToFiveAndBackWithNoErrorAndFreesWhatItMoved) {
-  const char* asked = std::getenv("BLOOMGRID_TEST_CAPACITY");  // NOLINT(concurrency-mt-unsafe)
-  const auto capacity = static_cast<std::uint64_t>(asked == nullptr ? 5e7 : std::stod(asked));
+  const std::uint64_t capacity = asked_capacity().value_or(50'000'000);
   const std::uint64_t bytes =
       start({}, {.capacity = capacity, .error_rate = 0.002, .partitions = 1024}).info().bits / 8;
   const auto pipe_keys = [&](const std::string& verb) {
@@ -107,7 +106,7 @@ TEST_F(Resize, GoesFromThreeNodesToFiveAndBackWithNoErrorAndFreesWhatItMoved) {
   const std::uint64_t resident = resident_bytes(cluster.node(0));
   Traffic& traffic = begin_traffic();
   traffic.add_redis_client();
-  for (int i = 0; i < (asked == nullptr ? 1 : 40); ++i) traffic.await_progress();
+  for (int i = 0; i < (asked_capacity() ? 40 : 1); ++i) traffic.await_progress();
   traffic.report("before");
 
   const auto move = [&](std::string_view phase, const RebalanceSpec& spec) {

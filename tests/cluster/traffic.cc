@@ -19,6 +19,12 @@ std::vector<std::string_view> views(const Keys& keys) { return {keys.begin(), ke
 
 }  // namespace
 
+std::optional<std::uint64_t> asked_capacity() {
+  const char* asked = std::getenv("BLOOMGRID_TEST_CAPACITY");  // NOLINT(concurrency-mt-unsafe)
+  if (asked == nullptr) return std::nullopt;
+  return static_cast<std::uint64_t>(std::stod(asked));
+}
+
 Keys make_keys(std::string_view prefix, std::size_t count) {
   Keys keys;
   while (keys.size() < count)
@@ -39,10 +45,17 @@ std::size_t count(const Answers& answers, Answer answer) {
 std::string failure(const Answers& answers) { return answers.error ? answers.error->what() : ""; }
 
 Traffic::Traffic(const TestCluster& cluster, const std::string& filter)
-    : cluster_(cluster),
+    : resp_ports_{cluster.resp_port(0), cluster.resp_port(1)},
+      exact_(true),
       name_(filter),
       writer_(cluster.client(0).open(filter)),
       reader_(cluster.client(1).open(filter)),
+      adding_(repeat(&Traffic::add_batch)),
+      checking_(repeat(&Traffic::check_old_keys)) {}
+
+Traffic::Traffic(const Client& client, const std::string& filter)
+    : writer_(client.open(filter)),
+      reader_(writer_),
       adding_(repeat(&Traffic::add_batch)),
       checking_(repeat(&Traffic::check_old_keys)) {}
 
@@ -56,14 +69,14 @@ void Traffic::add_batch() {
   const Keys keys = make_keys(std::to_string(batches_++), kBatchKeys);
   const Answers added = timed(adds_, add, writer_, keys);
   // Each key is added once, so "seen" would be a retry meeting its own first attempt.
-  EXPECT_EQ(count(added, Answer::kSeen), 0U);
+  EXPECT_EQ(exact_ ? count(added, Answer::kSeen) : 0, 0U);
   if (added.error) return;
   timed(lookups_, check, reader_, keys);
   acknowledge(keys);
 }
 
 void Traffic::add_redis_client() {
-  for (const std::size_t router : {0, 1}) redis_.emplace_back(cluster_.resp_port(router));
+  for (const std::uint16_t port : resp_ports_) redis_.emplace_back(port);
   adding_over_resp_ = repeat(&Traffic::add_redis_batch);
 }
 
@@ -137,6 +150,11 @@ void Traffic::await_progress() {
   if (!eventually([&] { return successes() >= goal; })) throw std::runtime_error("adds are stuck");
 }
 
+Keys Traffic::acknowledged() {
+  const std::lock_guard lock(mutex_);
+  return acknowledged_;
+}
+
 Keys Traffic::stop() {
   adding_ = {};
   checking_ = {};
@@ -206,6 +224,25 @@ void ClusterTest::await_dropped(std::size_t node) {
       return it.address == cluster.node_address(node) && it.slots > 0;
     });
   });
+}
+
+std::uint64_t ClusterTest::memory_used() const {
+  std::uint64_t bytes = 0;
+  for (const NodeStatus& node : cluster.client(1).cluster_status().nodes) bytes += node.memory_used;
+  return bytes;
+}
+
+void ClusterTest::lose_etcd_and_recover() {
+  cluster.signal_all(SIGKILL);
+  cluster.etcd().kill();
+  std::filesystem::remove_all(cluster.etcd_data());
+  cluster.etcd().start();
+  for (const std::size_t node : {0, 1, 2}) cluster.node(node).launch();
+  for (const std::size_t node : {0, 1, 2}) cluster.node(node).await_log("not serving");
+  for (const std::size_t router : {0, 1}) cluster.router(router).start();
+  cluster.await([](const ClusterStatus& now) { return now.reason.ends_with("cluster recover\""); });
+  expect({"cluster", "recover"}, 0, "recovered");
+  cluster.await(Health::kHealthy);
 }
 
 void ClusterTest::leave_only(std::size_t node) {

@@ -18,6 +18,9 @@ using Words = std::vector<std::string>;
 inline constexpr FilterSpec kEverywhere{
     .capacity = 1'000'000, .error_rate = 1e-9, .partitions = 1024};
 
+// What BLOOMGRID_TEST_CAPACITY says, which turns some tests into measurements.
+std::optional<std::uint64_t> asked_capacity();
+
 Keys make_keys(std::string_view prefix, std::size_t count);
 Answers add(const Filter& filter, const Keys& keys);
 Answers check(const Filter& filter, const Keys& keys);
@@ -31,6 +34,8 @@ std::string failure(const Answers& answers);
 class Traffic {
  public:
   Traffic(const TestCluster& cluster, const std::string& filter);
+  // On any server, and on a filter that may be full, where a new key may be "seen".
+  Traffic(const Client& client, const std::string& filter);
 
   // Waits until several more adds and lookups have succeeded.
   void await_progress();
@@ -38,6 +43,7 @@ class Traffic {
   void add_redis_client();
   // Prints the latencies of the calls made since the last time.
   void report(std::string_view phase);
+  [[nodiscard]] Keys acknowledged();
   // Reports, and returns the keys that were acknowledged.
   Keys stop();
 
@@ -55,7 +61,8 @@ class Traffic {
   void acknowledge(const Keys& keys);
   std::jthread repeat(void (Traffic::*step)());
 
-  const TestCluster& cluster_;
+  const std::vector<std::uint16_t> resp_ports_;
+  const bool exact_ = false;
   const std::string name_;
   std::deque<Socket> redis_;  // to each router
   const Filter writer_;
@@ -95,6 +102,10 @@ class ClusterTest : public testing::Test {
   void expect_present(const Keys& keys, const std::string& filter = "keys");
   // Waits until the controller has taken the node out of every slot.
   void await_dropped(std::size_t node);
+  // Of all nodes together.
+  [[nodiscard]] std::uint64_t memory_used() const;
+  // Kills every process, wipes etcd, starts them again and runs `cluster recover`.
+  void lose_etcd_and_recover();
   // Kills the other two, so that only this node can answer.
   void leave_only(std::size_t node);
 

@@ -54,6 +54,7 @@ std::array<int, 2> open_input(bool terminal) {
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGINT, SIG_DFL);
   for (int fd = 0; fd < 3; ++fd) dup2(streams[fd], fd);
+  close_range(3, ~0U, 0);  // or it would keep open the sockets that the test closes
   if (getppid() == parent) execvp(argv[0], argv);
   _exit(127);
 }
