@@ -9,6 +9,9 @@ namespace {
 using Router = wire::Router::Client;
 
 constexpr std::size_t kMostSinglesInBatch = 65'536;
+// A call costs about as much as a thousand keys do, so past these nothing is gained by waiting.
+constexpr std::size_t kCallsBeforeHolding = 2;
+constexpr std::size_t kMostHeldKeys = 16'000;
 
 void check_length(std::string_view key) {
   if (key.size() <= limits::kKeyBytes) return;
@@ -50,37 +53,68 @@ void KeyChannel::hash(Batch& batch, const HashingPtr& hashing) const {
                                          " was not made with the hash function " +
                                          quote(custom->name));
   }
-  batch.digests.resize(batch.keys.size());
+  batch.digests.resize(batch.size);
   std::array<std::string_view, 256> views;
-  for (std::size_t first = 0; first < batch.keys.size(); first += views.size()) {
-    const std::size_t count = std::min(views.size(), batch.keys.size() - first);
-    const std::span digests = std::span(batch.digests).subspan(first, count);
-    for (std::size_t i = 0; i < count; ++i) views[i] = batch.keys[first + i];
-    if (!custom) hash_keys(std::span(views).first(count), *hashing, digests);
-    for (std::size_t i = 0; custom && i < count; ++i) {
-      digests[i] = digest_of_custom_hash(custom->function(views[i]), hashing->seed);
+  Digest* next = batch.digests.data();
+  for (const auto& [keys, done] : batch.parts) {
+    for (std::size_t first = 0; first < keys.size(); first += views.size()) {
+      const std::size_t count = std::min(views.size(), keys.size() - first);
+      const std::span digests(std::exchange(next, next + count), count);
+      for (std::size_t i = 0; i < count; ++i) views[i] = keys[first + i];
+      if (!custom) hash_keys(std::span(views).first(count), *hashing, digests);
+      for (std::size_t i = 0; custom && i < count; ++i) {
+        digests[i] = digest_of_custom_hash(custom->function(views[i]), hashing->seed);
+      }
     }
   }
   batch.hashed_by = hashing;
 }
 
 void KeyChannel::send_batch(Operation operation, KeyList keys, Filter::BatchCallback done) {
-  const auto batch = std::make_shared<Batch>(
-      Batch{operation, std::move(keys), std::move(done), session_.deadline()});
-  const Status checked = attempt([&] {
-    check_limits(batch->keys);
-    return Ok{};
-  });
+  try {
+    check_limits(keys);
+  } catch (const Error& error) {
+    return session_.post([done = std::move(done), error, size = keys.size()] {
+      done({std::vector(size, Answer::kFailed), error});
+    });
+  }
+  enqueue(prepare(operation, {std::move(keys), std::move(done)}, session_.deadline()));
+}
+
+KeyChannel::BatchPtr KeyChannel::prepare(Operation operation, Part part, Instant deadline) const {
+  auto batch = std::make_shared<Batch>(
+      Batch{.operation = operation, .deadline = deadline, .size = part.keys.size()});
+  batch->parts.push_back(std::move(part));
   // Hashing here spreads that work over the callers' threads. If it fails, dispatch() says why.
-  if (const HashingPtr known = hashing(); known && checked.ok()) {
+  if (const HashingPtr known = hashing()) {
     std::ignore = attempt([&] {
       hash(*batch, known);
       return Ok{};
     });
   }
-  session_.post([self = shared_from_this(), batch, checked] {
-    checked.ok() ? self->dispatch(batch) : self->finish(*batch, checked.error());
-  });
+  return batch;
+}
+
+void KeyChannel::enqueue(BatchPtr batch) {
+  const std::lock_guard lock(mutex_);
+  Lane& lane = lanes_[static_cast<std::size_t>(batch->operation)];
+  if (lane.held && (lane.held->hashed_by != batch->hashed_by || batch->size >= kMostHeldKeys))
+    release(lane);
+  if (lane.held) {
+    lane.held->parts.push_back(std::move(batch->parts.front()));
+    lane.held->size += batch->size;
+    lane.held->digests.insert(lane.held->digests.end(), batch->digests.begin(),
+                              batch->digests.end());
+  } else {
+    lane.held = std::move(batch);
+  }
+  if (lane.calls < kCallsBeforeHolding || lane.held->size >= kMostHeldKeys) release(lane);
+}
+
+void KeyChannel::release(Lane& lane) {
+  ++lane.calls;
+  session_.post(
+      [self = shared_from_this(), batch = std::move(lane.held)] { self->dispatch(batch); });
 }
 
 void KeyChannel::send_key(Operation operation, std::string_view key, Filter::KeyCallback done) {
@@ -110,8 +144,10 @@ void KeyChannel::flush(Operation operation) {
                      answers.keys[i] == Answer::kFailed ? &*answers.error : nullptr);
       }
     };
-    dispatch(std::make_shared<Batch>(
-        Batch{operation, std::move(singles.keys), std::move(done), singles.deadline}));
+    lock.lock();
+    ++lanes_[static_cast<std::size_t>(operation)].calls;
+    lock.unlock();
+    dispatch(prepare(operation, {std::move(singles.keys), std::move(done)}, singles.deadline));
   }
 }
 
@@ -142,7 +178,7 @@ void KeyChannel::dispatch(const BatchPtr& batch) {
     return request;
   };
   const auto read = [batch](auto& response, bool resent) {
-    Answers answers = wire::read(response, batch->keys.size());
+    Answers answers = wire::read(response, batch->size);
     if (answers.error && answers.error->code() == ErrorCode::kOverloaded)
       throw Error(*answers.error);
     batch->resent |= resent;
@@ -187,16 +223,31 @@ void KeyChannel::conclude(const BatchPtr& batch, Result<Answers> result) {
   dispatch(batch);
 }
 
-void KeyChannel::finish(Batch& batch, Result<Answers> result) const {
-  Answers answers = result.ok()
-                        ? std::move(*result)
-                        : Answers{std::vector(batch.keys.size(), Answer::kFailed), result.error()};
-  if (options_.fail_open && batch.operation == Operation::kCheck && answers.error &&
+void KeyChannel::finish(Batch& batch, Result<Answers> result) {
+  std::unique_lock lock(mutex_);
+  Lane& lane = lanes_[static_cast<std::size_t>(batch.operation)];
+  --lane.calls;
+  if (lane.held) release(lane);
+  lock.unlock();
+
+  Answers all = result.ok() ? std::move(*result)
+                            : Answers{std::vector(batch.size, Answer::kFailed), result.error()};
+  if (batch.parts.size() == 1) return deliver(batch.parts.front(), batch.operation, std::move(all));
+  for (std::span rest(all.keys); Part & part : batch.parts) {
+    const std::span own =
+        std::exchange(rest, rest.subspan(part.keys.size())).first(part.keys.size());
+    const bool failed = all.error && std::ranges::count(own, Answer::kFailed) > 0;
+    deliver(part, batch.operation, {{own.begin(), own.end()}, failed ? all.error : std::nullopt});
+  }
+}
+
+void KeyChannel::deliver(Part& part, Operation operation, Answers answers) const {
+  if (options_.fail_open && operation == Operation::kCheck && answers.error &&
       is_passing(answers.error->code())) {
     std::ranges::replace(answers.keys, Answer::kFailed, Answer::kMaybe);
     answers.error.reset();
   }
-  std::exchange(batch.done, nullptr)(std::move(answers));
+  std::exchange(part.done, nullptr)(std::move(answers));
 }
 
 }  // namespace bloomgrid::client

@@ -39,11 +39,12 @@ std::shared_ptr<Session> Session::start(const ClientOptions& options) {
 }
 
 Session::~Session() {
-  loop_.stop([this] {
+  // In two steps, since a call that ends may post the batches that were waiting for it.
+  loop_.run_and_wait([this] {
     closed_ = true;
     while (!calls_.empty()) finish(calls_.begin()->first, closed());
-    routers_.clear();
   });
+  loop_.stop([this] { routers_.clear(); });
 }
 
 void Session::refuse_own_thread() const {

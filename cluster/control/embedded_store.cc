@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <unordered_set>
 
 #include "common/net/loop.h"
 #include "common/rocks/rocks.h"
@@ -49,20 +50,51 @@ KeySpace load(rocksdb::DB& db) {
 }  // namespace
 
 struct EmbeddedStore::State {
-  // On the writer's thread, which alone changes the entries.
-  std::optional<Revision> commit(const Transaction& transaction) {
-    if (!contents.allows(transaction)) return std::nullopt;
-    const Revision revision = contents.revision() + 1;
+  struct Commit {
+    Transaction transaction;
+    Callback<std::optional<Revision>> done;
+  };
+
+  // The rest is for the writer's thread, which alone changes the entries.
+  void enqueue(Commit commit) {
+    const auto is_written = [this](const Transaction::Guard& guard) {
+      return written.contains(guard.key);
+    };
+    if (std::ranges::any_of(commit.transaction.guards, is_written)) write_group();
+    if (!contents.allows(commit.transaction)) return commit.done(std::optional<Revision>());
+    for (const auto& write : commit.transaction.writes) written.insert(write.key);
+    if (group.empty()) writer.post([this] { write_group(); });
+    group.push_back(std::move(commit));
+  }
+
+  void write_group() {
+    written.clear();
+    const std::vector<Commit> commits = std::exchange(group, {});
+    if (commits.empty()) return;
+    const Status stored = attempt([&] { return store(commits); });
+    for (const auto& [transaction, done] : commits) {
+      done(stored.ok() ? Result<std::optional<Revision>>(publish(transaction)) : stored.error());
+    }
+  }
+
+  Ok store(const std::vector<Commit>& commits) const {
+    Revision revision = contents.revision();
     rocksdb::WriteBatch batch;
+    for (const Commit& commit : commits) {
+      ++revision;
+      for (const auto& [key, value] : commit.transaction.writes) {
+        value ? batch.Put("k" + key, stamp(revision, *value)) : batch.Delete("k" + key);
+      }
+    }
     batch.Put("format", kFormat);
     batch.Put("revision", stamp(revision));
-    for (const auto& [key, value] : transaction.writes) {
-      value ? batch.Put("k" + key, stamp(revision, *value)) : batch.Delete("k" + key);
-    }
     rocksdb::WriteOptions synced;
     synced.sync = true;
     rocks::check(db->Write(synced, &batch), "write the catalog");
+    return {};
+  }
 
+  Revision publish(const Transaction& transaction) {
     const std::lock_guard lock(mutex);
     for (const auto& watcher : watchers) {
       for (const auto& write : transaction.writes) watcher(write.key);
@@ -70,6 +102,9 @@ struct EmbeddedStore::State {
     return contents.apply(transaction);
   }
 
+  // Commits that will share one sync. None is guarded by a key that another writes.
+  std::vector<Commit> group;
+  std::unordered_set<std::string> written;
   std::unique_ptr<rocksdb::DB> db;
   mutable std::mutex mutex;
   KeySpace contents;
@@ -92,9 +127,10 @@ class EmbeddedStore::Handle final : public Store {
   }
 
   void commit(Transaction transaction, Callback<std::optional<Revision>> done) override {
-    state_.writer.post([&state = state_, transaction = std::move(transaction),
-                        done = scheduler_.deliver_here(std::move(done))] {
-      done(attempt([&] { return state.commit(transaction); }));
+    state_.writer.post([&state = state_, commit = State::Commit{
+                                             std::move(transaction),
+                                             scheduler_.deliver_here(std::move(done))}]() mutable {
+      state.enqueue(std::move(commit));
     });
   }
 

@@ -32,6 +32,7 @@ struct CommandSpec {
   enum class Kind {
     kPlain,
     kKeys,     // "NAME FILTER KEY...", which has no `run` and is batched with its like
+    kCreate,   // "NAME FILTER ...", which needs the command only until `run` returns
     kClosing,  // the connection ends after it
     kMulti,    // these three are the connection's own, and have no `run`
     kExec,

@@ -168,7 +168,7 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"bf.mexists", Role::kRead, 3, kAny, nullptr, Kind::kKeys, Operation::kLookup,
      Reply::Shape::kArray},
     {"bf.madd", Role::kWrite, 3, kAny, nullptr, Kind::kKeys, Operation::kAdd, Reply::Shape::kArray},
-    {"bf.reserve", Role::kWrite, 4, 9, reserve},
+    {"bf.reserve", Role::kWrite, 4, 9, reserve, Kind::kCreate},
     {"bf.insert", Role::kWrite, 4, kAny, insert},
     {"bf.card", Role::kRead, 2, 2, cardinality},
     {"bf.info", Role::kRead, 2, 3, info},

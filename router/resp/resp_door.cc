@@ -22,6 +22,7 @@ constexpr std::size_t kMostOutputBytes = std::size_t{64} << 20;
 constexpr std::size_t kMostGuestBytes = std::size_t{16} << 10;
 constexpr std::size_t kMostKeysInFlight = std::size_t{256} << 10;
 constexpr std::size_t kMostRunsInFlight = 4096;
+constexpr std::size_t kMostCreatesInFlight = 64;
 // Roughly what the router keeps for them.
 constexpr std::size_t kBytesPerKey = 32;
 constexpr std::size_t kBytesPerRun = 512;
@@ -29,7 +30,8 @@ constexpr std::size_t kBytesPerRun = 512;
 std::atomic<std::uint64_t> connections_made = 0;
 
 // Adds and lookups go to the router together, and wait for each other only as KeyWindow says.
-// Every other command waits for all before it, and holds up all after it.
+// So do creates of different filters. Every other command waits for all before it, and holds up all
+// after it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Router& router, const Tokens& tokens, std::shared_ptr<net::Stream> stream,
@@ -63,6 +65,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     };
     std::vector<Part> parts;
     std::optional<Answers> answers;
+    // Of a create, which has no keys.
+    std::optional<std::string> creates;
+    std::string reply;
   };
 
   // A callback that keeps the connection, and so its command, alive; runs `action`; and goes on.
@@ -103,6 +108,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (peer_.role < spec.role) resp::refuse_role(spec, peer_.role);
       const bool transacts = transaction_.takes(spec);
       if (spec.kind == CommandSpec::Kind::kKeys && !transacts) return batch(spec);
+      if (spec.kind == CommandSpec::Kind::kCreate && !transacts) return create(spec);
       if (!runs_.empty()) return false;
       transacts ? transaction_.handle(spec, std::exchange(command_, {}), reply()) : run_alone(spec);
       return true;
@@ -119,7 +125,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool batch(const CommandSpec& spec) {
     if (runs_.empty()) {
       window_.clear();
-    } else if (keys_in_flight_ + command_.size() > kMostKeysInFlight ||
+    } else if (runs_.back().creates || keys_in_flight_ + command_.size() > kMostKeysInFlight ||
                runs_.size() >= kMostRunsInFlight) {
       return false;
     }
@@ -145,6 +151,30 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     runs_.back().parts.push_back({static_cast<std::uint32_t>(keys.size()), spec.shape});
     keys_in_flight_ += keys.size();
+    command_ = {};
+    return true;
+  }
+
+  bool create(const CommandSpec& spec) {
+    const auto must_end_first = [&](const Run& run) {
+      return !run.creates || run.creates == command_[1];
+    };
+    if (runs_.size() >= kMostCreatesInFlight || std::ranges::any_of(runs_, must_end_first))
+      return false;
+    filter_ = nullptr;
+    missing_.reset();
+    Run& run = runs_.emplace_back(Run{.creates = std::string(command_[1])});
+    try {
+      spec.run(peer_, command_, resume([&run](Connection& self, const auto& write) {
+                 Reply out(run.reply, self.peer_.protocol);
+                 write(out);
+                 run.answers.emplace();
+                 self.reply_to_runs();
+               }));
+    } catch (const Error&) {
+      runs_.pop_back();
+      throw;
+    }
     command_ = {};
     return true;
   }
@@ -187,6 +217,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Reply out = reply();
     for (; !runs_.empty() && runs_.front().answers; runs_.pop_front()) {
       const Run& run = runs_.front();
+      output_ += run.reply;
       std::span<const Answer> keys = run.answers->keys;
       keys_in_flight_ -= keys.size();
       for (const auto [count, shape] : run.parts) {

@@ -44,6 +44,24 @@ TEST_F(RespDoor, AFilterThatWasMissingIsFoundOnceAnyoneMakesIt) {
   EXPECT_EQ(redis.read(), ":0\r\n:1\r\n:1\r\n:0\r\n*1\r\n:1\r\n:1\r\n+OK\r\n");
 }
 
+TEST_F(RespDoor, PipelinedCreatesAreAnsweredInOrderAndSeenByWhatFollows) {
+  std::string commands;
+  std::string replies;
+  for (int filter = 0; filter < 200; ++filter) {
+    const std::string name = std::to_string(filter);
+    commands += resp_command({"BF.RESERVE", name, "0.01", "7"});
+    replies += "+OK\r\n";
+    if (filter % 70 != 9) continue;
+    commands += "BF.RESERVE " + name + " 0.01 8\r\nBF.RESERVE x 2 1\r\nBF.RESERVE y" + name +
+                " 0.01 9\r\nBF.ADD y" + name + " k\r\nBF.INFO y" + name + " CAPACITY\r\n";
+    replies +=
+        "-ERR item exists\r\n-ERR error rate must be in the range (0.000000, "
+        "1.000000)\r\n+OK\r\n:1\r\n*1\r\n:9\r\n";
+  }
+  redis.send(commands + "DBSIZE\r\nQUIT\r\n");
+  EXPECT_EQ(redis.read(), replies + ":203\r\n+OK\r\n");
+}
+
 TEST_F(RespDoor, AnotherConnectionsDeleteIsSeenAtOnce) {
   Socket other(server.resp_port());
   for (int round = 0; round < 20; ++round) {

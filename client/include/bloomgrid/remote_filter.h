@@ -58,8 +58,9 @@ class Filter {
   [[nodiscard]] bool contains(const Key& key) const;
 
   // Batches of at most limits::kKeysPerCall: a range of keys, or a list in braces. They return at
-  // once, so several can be in flight; batches that one thread starts are decided in that order.
-  // The future never throws: keys fail one by one, as kFailed, with the cause in Answers::error.
+  // once, so several can be in flight; the adds that one thread starts on a handle are decided in
+  // that order. The future never throws: keys fail one by one, as kFailed, with the cause in
+  // Answers::error.
   [[nodiscard]] std::future<Answers> add_batch(KeyList keys) const;
   [[nodiscard]] std::future<Answers> contains_batch(KeyList keys) const;
 
