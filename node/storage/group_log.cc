@@ -14,7 +14,10 @@ namespace {
 constexpr std::uint64_t kBacklogBytes = 24 << 20;
 // Less than this waits for a sync(), so that a caller's records share one write.
 constexpr std::uint64_t kUnpromptedWriteBytes = 1 << 20;
+// This much gains nothing by waiting for more.
+constexpr std::uint64_t kLargeBacklogBytes = 128 << 10;
 constexpr std::chrono::milliseconds kRetryDelay(250);
+constexpr std::chrono::milliseconds kSlowSync(2);
 
 }  // namespace
 
@@ -56,8 +59,11 @@ void GroupLog::sync(Callback<Ok> done) {
   std::unique_lock lock(mutex_);
   if (synced_.position < appended_.position && !failure_) {
     waiters_.push_back({appended_.position, std::move(done)});
+    const bool worth_a_sync = appended_.bytes - synced_.bytes >= kLargeBacklogBytes;
     lock.unlock();
     wake_.notify_one();
+    // On a shared core, the disk then works while the caller goes on.
+    if (worth_a_sync) std::this_thread::yield();
     return;
   }
   const Status outcome = failure_ ? Status(*failure_) : Ok{};
@@ -133,9 +139,15 @@ void GroupLog::run() {
       store_.write(batch);
       return Ok{};
     });
-    sync_times_.record(std::chrono::steady_clock::now() - started);
+    const Duration taken = std::chrono::steady_clock::now() - started;
+    sync_times_.record(taken);
     lock.lock();
     finish(lock, batch_end, outcome);
+    // Those just answered are about to ask again, and would otherwise wait out two slow syncs.
+    if (taken > kSlowSync && !waiters_.empty() &&
+        appended_.bytes - synced_.bytes < kLargeBacklogBytes) {
+      wake_.wait_for(lock, std::min<Duration>(taken / 8, kSlowSync), [&] { return stopping_; });
+    }
     if (stopping_ && failure_) return;
   }
 }

@@ -11,7 +11,7 @@ namespace bloomgrid::node {
 namespace {
 
 // At a time. More would hold up for longer the commit that writes them.
-constexpr std::uint64_t kMaxZeroBytes = 512 << 10;
+constexpr std::uint64_t kMaxZeroBytes = 2 << 20;
 // A commit this large gains less from the zeros than it costs to write them.
 constexpr std::uint64_t kLargeCommitBytes = 128 << 10;
 

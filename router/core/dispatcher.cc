@@ -13,6 +13,8 @@ using std::chrono::milliseconds;
 namespace {
 
 constexpr std::size_t kMostKeysInFlight = 8 * limits::kKeysPerCall;
+// Batches join a call until it has this many. A node then syncs one while it works on the next.
+constexpr std::size_t kKeysForOneCall = 16'000;
 // After this, a lookup is asked of another replica. It doubles each time, in case all are slow.
 constexpr auto kLookupPatience = milliseconds(600);
 // A primary that leaves a slot by plan still answers the adds that it has been sent. One that has
@@ -142,7 +144,7 @@ void Dispatcher::append(const JobPtr& job, std::uint16_t node, std::vector<std::
   CallPtr alone;
   CallPtr& call = job->batch.extent ? alone : outgoing_[{job->batch.operation, node}];
   ++job->calls_waiting;
-  if (call && call->keys >= limits::kKeysPerCall) send(std::exchange(call, nullptr));
+  if (call && call->keys >= kKeysForOneCall) send(std::exchange(call, nullptr));
   if (!call) call = std::make_shared<Call>(Call{job->batch.operation, routes_.map(), node});
   const auto [known, added] = call->run_of.try_emplace(binding.id, call->runs.size());
   // A filter's old and new names may meet in one turn, and only the old is to be refused.

@@ -17,6 +17,7 @@ constexpr std::size_t kFirstBufferBytes = std::size_t{4} << 10;
 // A buffer grows to this while reads fill it, and beyond only while one command needs it.
 constexpr std::size_t kBusyBufferBytes = std::size_t{256} << 10;
 constexpr std::size_t kMostInlineBytes = std::size_t{64} << 10;
+constexpr std::size_t kMostRepeats = 4096;
 constexpr std::size_t kMostArguments = limits::kKeysPerCall + 16;
 
 [[noreturn]] void refuse(std::string_view cause) {
@@ -94,18 +95,40 @@ Command Parser::next() {
   return arguments_;
 }
 
+// Null if it has not all arrived.
+[[gnu::always_inline]] inline const char* Parser::parse_argument(const char* at) {
+  std::size_t length = 0;
+  const char* const body = parse_length(at, '$', limits::kKeyBytes, length);
+  if (body == nullptr || static_cast<std::size_t>(end_ - body) < length + 2) return nullptr;
+  if (std::memcmp(body + length, "\r\n", 2) != 0) refuse("a string is longer than it says");
+  arguments_.emplace_back(body, length);
+  return body + length + 2;
+}
+
 bool Parser::parse_arguments() {
   const char* at = cursor_;
   for (std::size_t left = expected_ - arguments_.size(); left > 0; --left) {
-    std::size_t length = 0;
-    const char* const body = parse_length(at, '$', limits::kKeyBytes, length);
-    if (body == nullptr || static_cast<std::size_t>(end_ - body) < length + 2) break;
-    if (std::memcmp(body + length, "\r\n", 2) != 0) refuse("a string is longer than it says");
-    arguments_.emplace_back(body, length);
-    at = body + length + 2;
+    const char* const after = parse_argument(at);
+    if (after == nullptr) break;
+    at = after;
   }
   cursor_ = at;
   return arguments_.size() == expected_;
+}
+
+Command Parser::with_repeats() {
+  if (*start_ != '*' || arguments_.size() < 2) return arguments_;
+  const std::string_view head(start_, arguments_[arguments_.size() - 2].end() + 2);
+  try {
+    while (arguments_.size() < kMostRepeats && std::string_view(cursor_, end_).starts_with(head)) {
+      const char* const after = parse_argument(cursor_ + head.size());
+      if (after == nullptr) break;
+      cursor_ = after;
+    }
+  } catch (const Error&) {
+    // next() comes to it again, once those before it have been answered.
+  }
+  return arguments_;
 }
 
 [[gnu::always_inline]] inline const char* Parser::parse_length(const char* at, char marker,

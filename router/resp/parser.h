@@ -22,6 +22,9 @@ class Parser {
   // The next command, or an empty one if more bytes are needed. It lives until the next call of
   // next() or space(). Throws kInvalid if the bytes are not RESP or pass a limit.
   Command next();
+  // The command that next() has just given, and the last word of each that follows it and differs
+  // in no other. Those are then taken.
+  Command with_repeats();
 
   // What has arrived of the last command and after it.
   [[nodiscard]] std::size_t pending_bytes() const { return end_ - start_; }
@@ -32,6 +35,7 @@ class Parser {
 
  private:
   bool parse_arguments();
+  const char* parse_argument(const char* at);
   bool parse_inline();
   // Reads "<marker><digits>\r\n" at `at`. Null if that is incomplete.
   const char* parse_length(const char* at, char marker, std::size_t most,

@@ -64,7 +64,11 @@ void Reply::answers(std::span<const Answer> keys, const std::optional<Error>& er
   const bool failures_count = error && error->code() != ErrorCode::kNotFound;
   const auto failed = failures_count ? std::ranges::find(keys, Answer::kFailed) : keys.end();
   const std::span<const Answer> answered(keys.begin(), failed);
-  if (std::memchr(answered.data(), static_cast<int>(Answer::kStored), answered.size()) != nullptr) {
+  const bool unsure =
+      std::memchr(answered.data(), static_cast<int>(Answer::kStored), answered.size()) != nullptr;
+  if (shape == Shape::kSingle && keys.size() > 1 && (unsure || failed != keys.end())) {
+    for (const Answer& key : keys) answers({&key, 1}, error, shape);
+  } else if (unsure) {
     this->error("ERR stored, but a failover left it unknown whether the key was new");
   } else if (failed == keys.end()) {
     if (shape == Shape::kArray) array(keys.size());

@@ -29,7 +29,8 @@ class Reply {
   Reply& map(std::size_t pairs);
   [[nodiscard]] bool has_maps() const { return resp3_; }
 
-  // The reply to one add or lookup: an array, or a single value. `error` is why keys failed.
+  // The reply to an add or lookup of many keys, or the replies to those of one each. `error` is why
+  // keys failed.
   enum class Shape { kSingle, kArray };
   void answers(std::span<const Answer> keys, const std::optional<Error>& error, Shape shape);
 

@@ -22,6 +22,7 @@ constexpr std::size_t kMostOutputBytes = std::size_t{64} << 20;
 constexpr std::size_t kMostGuestBytes = std::size_t{16} << 10;
 constexpr std::size_t kMostKeysInFlight = std::size_t{256} << 10;
 constexpr std::size_t kMostRunsInFlight = 4096;
+constexpr std::size_t kFewKeys = 256;
 constexpr std::size_t kMostCreatesInFlight = 64;
 // Roughly what the router keeps for them.
 constexpr std::size_t kBytesPerKey = 32;
@@ -91,8 +92,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // False if it must wait.
   bool step() {
     try {
-      if (command_.empty()) command_ = transaction_.next();
-      if (command_.empty() && !reading_ && !last_words_) command_ = parser_.next();
+      if (command_.empty()) take_command();
       if (command_.empty() && !last_words_) read();
     } catch (const Error& broken) {
       last_words_.emplace();
@@ -104,7 +104,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return false;
     }
     try {
-      const CommandSpec& spec = resp::find_command(command_);
+      if (spec_ == nullptr) spec_ = &resp::find_command(command_);
+      const CommandSpec& spec = *spec_;
       if (peer_.role < spec.role) resp::refuse_role(spec, peer_.role);
       const bool transacts = transaction_.takes(spec);
       if (spec.kind == CommandSpec::Kind::kKeys && !transacts) return batch(spec);
@@ -122,7 +123,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
+  void take_command() {
+    spec_ = nullptr;
+    command_ = transaction_.next();
+    may_repeat_ = command_.empty() && !reading_ && !last_words_;
+    if (may_repeat_) command_ = parser_.next();
+  }
+
   bool batch(const CommandSpec& spec) {
+    if (std::exchange(may_repeat_, false) && spec.shape == Reply::Shape::kSingle)
+      command_ = parser_.with_repeats();
     if (runs_.empty()) {
       window_.clear();
     } else if (runs_.back().creates || keys_in_flight_ + command_.size() > kMostKeysInFlight ||
@@ -241,7 +251,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void read() {
-    if (reading_) return;
+    if (reading_ || read_later_) return;
+    // A client that has sent little is most likely waiting for the replies, and a read before they
+    // are out would be a system call for nothing.
+    if (drained_ && !runs_.empty() && keys_in_flight_ <= kFewKeys && parser_.pending_bytes() == 0)
+      return;
+    if (std::exchange(drained_, false) && !output_.empty()) {
+      read_later_ = true;
+      return peer_.router.scheduler.post([self = shared_from_this()] {
+        self->read_later_ = false;
+        self->pump();
+      });
+    }
     if (is_guest() && parser_.pending_bytes() > kMostGuestBytes) {
       throw Error(ErrorCode::kUnauthenticated, "Authentication required.");
     }
@@ -249,8 +270,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const std::span<char> space = parser_.space(!permit_.allows(parser_.usual_bytes()));
     reading_ = true;
     missing_.reset();
-    stream_->read_some(space, [this](std::size_t size) {
+    stream_->read_some(space, [this, room = space.size()](std::size_t size) {
       reading_ = false;
+      drained_ = size < room;
       parser_.commit(size);
       if (size == 0) last_words_.emplace();
       pump();
@@ -286,8 +308,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const net::ConnectionSet::Close close_;
   net::BufferPermit permit_;
   resp::Parser parser_;
-  Command command_;    // parsed, and not yet taken up or finished
-  BindingPtr filter_;  // of the last command, for as long as pump() runs
+  Command command_;                    // parsed, and not yet taken up or finished
+  const CommandSpec* spec_ = nullptr;  // of command_, once it has been looked up
+  bool may_repeat_ = false;            // command_ is as the parser has just given it
+  BindingPtr filter_;                  // of the last command, for as long as pump() runs
   // A name that was missing after all the commands in the buffer had arrived, and that none of
   // them can have made since.
   std::optional<std::string> missing_;
@@ -301,6 +325,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<std::string> last_words_;  // set once no further command can be read
   bool pumping_ = false;
   bool reading_ = false;
+  bool drained_ = false;  // the last read took all that had come
+  bool read_later_ = false;
   bool busy_ = false;    // command_ is waiting for the router
   bool ending_ = false;  // close once the output is sent
   bool closed_ = false;

@@ -62,6 +62,19 @@ TEST_F(RespDoor, PipelinedCreatesAreAnsweredInOrderAndSeenByWhatFollows) {
   EXPECT_EQ(redis.read(), replies + ":203\r\n+OK\r\n");
 }
 
+TEST_F(RespDoor, LikeCommandsInARowEachGetTheirOwnReply) {
+  EXPECT_EQ(redis.ask({"BF.RESERVE", "f", "1e-6", "2", "NONSCALING"}), "+OK\r\n");
+  std::string commands;
+  for (const char* key : {"a", "", "c", "a"}) commands += resp_command({"BF.ADD", "f", key});
+  for (const char* name : {"f", "f", "g", "g"}) commands += resp_command({"BF.EXISTS", name, "a"});
+  redis.send(commands + "*3\r\n$9\r\nBF.EXISTS\r\n$1\r\ng\r\n$1\r\ntoo long\r\n");
+  const std::string replies = redis.read();
+  EXPECT_TRUE(
+      replies.starts_with(":1\r\n:1\r\n-ERR non scaling filter is "
+                          "full\r\n:0\r\n:1\r\n:1\r\n:0\r\n:0\r\n-ERR Protocol error"))
+      << replies;
+}
+
 TEST_F(RespDoor, AnotherConnectionsDeleteIsSeenAtOnce) {
   Socket other(server.resp_port());
   for (int round = 0; round < 20; ++round) {

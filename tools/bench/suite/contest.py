@@ -8,7 +8,7 @@ from .lab import LOAD_CORE, Lab, Report, middle, runs_note
 from .servers import Endpoint
 
 # Connections, and requests in flight on each.
-CONCURRENCIES = ((4, 1), (2, 16))
+CONCURRENCIES = ((4, 1), (2, 16), (2, 64))
 
 
 @dataclass(frozen=True)
