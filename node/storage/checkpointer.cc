@@ -148,6 +148,8 @@ void Checkpointer::write() {
   const auto progress = [&](double share_done) {
     if (stopping_) throw stopping_error();
     log_.hold_at(pace.limit_bytes(share_done));
+    // An event loop that shares this core then waits for one page, not for a whole time slice.
+    std::this_thread::yield();
   };
   const Status outcome = attempt([&] {
     progress(0);

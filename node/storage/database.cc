@@ -44,6 +44,8 @@ rocksdb::Options options_for(rocksdb::Env& env) {
   options.advise_random_on_open = false;
   // Large files reach the disk as they are written, not in one burst that the log queues behind.
   options.bytes_per_sync = 1 << 20;
+  options.strict_bytes_per_sync = true;
+  options.writable_file_max_buffer_size = 128 << 10;
   options.level0_file_num_compaction_trigger = 2;  // only the manifest's files ever lie there
   options.allow_fallocate = false;
   options.listeners.push_back(std::make_shared<NoAutoRecovery>());
