@@ -91,7 +91,8 @@ void Catalog::Change::read_map(Epoch least) {
 void Catalog::Change::ask_witnesses(const MapPtr& map) {
   std::set<NodeId> witnesses;
   for (const Slot& slot : map->slots) {
-    if (witnesses.size() < kWitnesses) witnesses.insert(slot.members.begin(), slot.members.end());
+    if (witnesses.size() >= std::min(kWitnesses, map->nodes.size())) break;
+    witnesses.insert(slot.members.begin(), slot.members.end());
   }
   struct Testimony {
     Epoch latest{};

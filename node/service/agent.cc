@@ -142,6 +142,7 @@ void Agent::tick() {
   const Duration elapsed =
       std::min(now - std::exchange(last_tick_, now), 2 * core_.rules.heartbeat);
   probe_disk(elapsed);
+  disk_used_.reset();
   register_if_forgotten();
   age_windows(core_, scheduler_, stored_);
   if (stored_.map) adopt(stored_.map, [] {});  // in case its sync failed
@@ -216,13 +217,19 @@ void Agent::await_adds(std::uint64_t ticket, Callback<Ok> done) {
   scheduler_.after(std::chrono::milliseconds(2), [=, this] { await_adds(ticket, done); });
 }
 
+// Every change to the catalog asks for a report, and this lists the folder.
+std::uint64_t Agent::disk_used() {
+  if (!disk_used_) disk_used_ = options_.disk_bytes();
+  return *disk_used_;
+}
+
 cluster::Report Agent::report(bool with_slot_bytes) {
   cluster::Report report{.progress = {at_start_.run, core_.journal.synced_position()},
                          .distrusted = stored_.distrusted,
                          .copy_trouble = map_trouble_.empty() ? catch_up_.trouble() : map_trouble_,
                          .memory_used = core_.holdings.arena().used_bytes(),
                          .memory_limit = core_.holdings.arena().limit_bytes(),
-                         .disk_used = options_.disk_bytes(),
+                         .disk_used = disk_used(),
                          .version = BLOOMGRID_VERSION,
                          .leaving = leaving_,
                          .bytes_copied = catch_up_.bytes_compared(),

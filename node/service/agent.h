@@ -48,6 +48,7 @@ class Agent {
   void tick();
   void send_heartbeat(const cluster::Registration& peer);
   void probe_disk(Duration elapsed);
+  std::uint64_t disk_used();
   void await_adds(std::uint64_t ticket, Callback<Ok> done);
   [[nodiscard]] cluster::Report report(bool with_slot_bytes);
   void register_if_forgotten();
@@ -70,7 +71,8 @@ class Agent {
   Instant last_polled_;
   SlotSet freed_;
   Instant last_tick_;
-  std::optional<Duration> sync_wait_;  // of the probe under way
+  std::optional<std::uint64_t> disk_used_;  // since the last tick
+  std::optional<Duration> sync_wait_;       // of the probe under way
 };
 
 }  // namespace bloomgrid::node

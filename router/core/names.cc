@@ -84,9 +84,12 @@ void Names::list_bindings(Callback<std::vector<BindingPtr>> done) {
 
 void Names::create(const std::string& name, FilterId id, const FilterSpec& spec, Instant deadline,
                    Callback<BindingPtr> done, const HashSpec& hash) {
-  const Result<FilterPlan> plan = attempt([&] { return plan_filter(spec); });
-  if (!plan.ok()) return done(plan.error());
-  create({name, id, *plan, hash}, deadline, std::move(done));
+  if (!last_plan_ || last_plan_->first != spec) {
+    const Result<FilterPlan> plan = attempt([&] { return plan_filter(spec); });
+    if (!plan.ok()) return done(plan.error());
+    last_plan_.emplace(spec, *plan);
+  }
+  create({name, id, last_plan_->second, hash}, deadline, std::move(done));
 }
 
 void Names::create(cluster::NewFilter filter, Instant deadline, Callback<BindingPtr> done) {

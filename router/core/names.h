@@ -59,6 +59,8 @@ class Names {
   cluster::Store& store_;
   Directory& directory_;
   cluster::Catalog catalog_;
+  // Planning is slow, and filters that are made in numbers tend to be alike.
+  std::optional<std::pair<FilterSpec, FilterPlan>> last_plan_;
   Turnstile listings_{scheduler_, 1};
   std::map<std::string, std::vector<Waiter>, std::less<>> waiters_;
 };

@@ -30,6 +30,11 @@ constexpr std::size_t kBytesPerRun = 512;
 
 std::atomic<std::uint64_t> connections_made = 0;
 
+template <typename T>
+struct ByOperation : std::array<T, 2> {
+  T& of(Operation operation) { return (*this)[static_cast<std::size_t>(operation)]; }
+};
+
 // Adds and lookups go to the router together, and wait for each other only as KeyWindow says.
 // So do creates of different filters. Every other command waits for all before it, and holds up all
 // after it.
@@ -58,17 +63,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
  private:
-  // Commands on one filter that share a batch.
+  // Commands in a row on one filter, which share a batch for each operation; or one create.
   struct Run {
     struct Part {
       std::uint32_t keys;
+      Operation operation;
       Reply::Shape shape;
     };
     std::vector<Part> parts;
-    std::optional<Answers> answers;
-    // Of a create, which has no keys.
+    ByOperation<Answers> answers;
+    int awaited = 1;  // calls; while it is being filled, one stands for them
     std::optional<std::string> creates;
-    std::string reply;
+    std::string reply;  // to the create
   };
 
   // A callback that keeps the connection, and so its command, alive; runs `action`; and goes on.
@@ -151,15 +157,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
     digests_.resize(keys.size());
     hash_keys(keys, filter_->hashing, digests_);
     if (!window_.admit(spec.operation, digests_)) return false;
-    if (!filling_ || filling_->operation != spec.operation || filling_->name != filter_->name) {
+    if (filling_for_ != filter_) {
       submit_run();
-      filling_ = Batch{spec.operation,      filter_->name,    filter_->hashing,
-                       std::move(digests_), peer_.deadline(), default_for(spec)};
+      filling_for_ = filter_;
       runs_.emplace_back();
-    } else {
-      filling_->digests.insert(filling_->digests.end(), digests_.begin(), digests_.end());
     }
-    runs_.back().parts.push_back({static_cast<std::uint32_t>(keys.size()), spec.shape});
+    std::vector<Digest>& batch = filling_.of(spec.operation);
+    batch.empty() ? batch.swap(digests_)
+                  : void(batch.insert(batch.end(), digests_.begin(), digests_.end()));
+    runs_.back().parts.push_back(
+        {static_cast<std::uint32_t>(keys.size()), spec.operation, spec.shape});
     keys_in_flight_ += keys.size();
     command_ = {};
     return true;
@@ -178,7 +185,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       spec.run(peer_, command_, resume([&run](Connection& self, const auto& write) {
                  Reply out(run.reply, self.peer_.protocol);
                  write(out);
-                 run.answers.emplace();
+                 run.awaited = 0;
                  self.reply_to_runs();
                }));
     } catch (const Error&) {
@@ -204,7 +211,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (filter.is(ErrorCode::kNotFound)) self.missing_ = self.command_[1];
       self.fail_keys(spec, filter.ok() ? needs_custom_hash((*filter)->hashing) : filter.error());
     };
-    peer_.router.names.find(std::string(command_[1]), default_for(spec), peer_.deadline(),
+    peer_.router.names.find(std::string(command_[1]), default_for(spec.operation), peer_.deadline(),
                             resume(found));
     return true;
   }
@@ -215,24 +222,36 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void submit_run() {
-    if (!filling_) return;
-    peer_.router.keys.submit(*std::exchange(filling_, std::nullopt),
-                             resume([&run = runs_.back()](Connection& self, Answers answers) {
-                               run.answers = std::move(answers);
-                               self.reply_to_runs();
-                             }));
+    const BindingPtr filter = std::move(filling_for_);
+    if (!filter) return;
+    Run& run = runs_.back();
+    run.awaited = 0;
+    for (const Operation operation : {Operation::kLookup, Operation::kAdd}) {
+      if (filling_.of(operation).empty()) continue;
+      ++run.awaited;
+      peer_.router.keys.submit(
+          {operation, filter->name, filter->hashing, std::move(filling_.of(operation)),
+           peer_.deadline(), default_for(operation)},
+          resume([&run, operation](Connection& self, Answers answers) {
+            run.answers.of(operation) = std::move(answers);
+            --run.awaited;
+            self.reply_to_runs();
+          }));
+    }
   }
 
   void reply_to_runs() {
     Reply out = reply();
-    for (; !runs_.empty() && runs_.front().answers; runs_.pop_front()) {
-      const Run& run = runs_.front();
+    for (; !runs_.empty() && runs_.front().awaited == 0; runs_.pop_front()) {
+      Run& run = runs_.front();
       output_ += run.reply;
-      std::span<const Answer> keys = run.answers->keys;
-      keys_in_flight_ -= keys.size();
-      for (const auto [count, shape] : run.parts) {
-        out.answers(keys.first(count), run.answers->error, shape);
-        keys = keys.subspan(count);
+      ByOperation<std::size_t> replied{};
+      for (const auto [count, operation, shape] : run.parts) {
+        const Answers& answers = run.answers.of(operation);
+        out.answers(std::span(answers.keys).subspan(replied.of(operation), count), answers.error,
+                    shape);
+        replied.of(operation) += count;
+        keys_in_flight_ -= count;
       }
     }
   }
@@ -299,8 +318,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Reply reply() { return {output_, peer_.protocol}; }
 
-  static const FilterSpec* default_for(const CommandSpec& spec) {
-    return spec.operation == Operation::kAdd ? &resp::kDefaultFilter : nullptr;
+  static const FilterSpec* default_for(Operation operation) {
+    return operation == Operation::kAdd ? &resp::kDefaultFilter : nullptr;
   }
 
   resp::Peer peer_;
@@ -315,8 +334,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // A name that was missing after all the commands in the buffer had arrived, and that none of
   // them can have made since.
   std::optional<std::string> missing_;
-  std::vector<Digest> digests_;   // of command_
-  std::optional<Batch> filling_;  // of the last run
+  std::vector<Digest> digests_;  // of command_
+  // Of the last run, until it is submitted.
+  BindingPtr filling_for_;
+  ByOperation<std::vector<Digest>> filling_;
   std::deque<Run> runs_;
   resp::KeyWindow window_;  // of all the runs
   std::size_t keys_in_flight_ = 0;
