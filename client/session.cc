@@ -39,11 +39,13 @@ std::shared_ptr<Session> Session::start(const ClientOptions& options) {
 }
 
 Session::~Session() {
-  // In two steps, since a call that ends may post the batches that were waiting for it.
   loop_.run_and_wait([this] {
     closed_ = true;
     while (!calls_.empty()) finish(calls_.begin()->first, closed());
   });
+  // A call that ends posts the batches that were waiting for it, and Asio queues those only once
+  // that task is over.
+  loop_.run_and_wait([] {});
   loop_.stop([this] { routers_.clear(); });
 }
 

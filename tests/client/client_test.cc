@@ -131,6 +131,34 @@ TEST_F(Sdk, AHungServerIsAnErrorAndNeverAbsent) {
   EXPECT_FALSE(filter.contains("a"));
 }
 
+TEST_F(Sdk, BatchesThatTravelTogetherAreEachAnsweredInOrderWithTheirOwnErrors) {
+  const Filter filter =
+      client.create("small", {.capacity = 40, .error_rate = 1e-9, .expansion = 0});
+  server.process().signal(SIGSTOP);
+  std::vector<std::future<Answers>> batches;
+  for (int key = 0; key < 50; ++key) batches.push_back(filter.add_batch({key, 0}));
+  batches.push_back(filter.add_batch({1}));
+  server.process().signal(SIGCONT);
+  for (int key = 0; key < 50; ++key) {
+    const Answers answers = batches[key].get();
+    EXPECT_EQ(answers.keys,
+              (std::vector{key < 40 ? Answer::kNew : Answer::kFailed, Answer::kSeen}));
+    EXPECT_EQ(answers.error.has_value(), key >= 40);
+  }
+  EXPECT_FALSE(batches.back().get().error);
+}
+
+TEST_F(Sdk, BatchesThatWaitTheirTurnFailWhenTheClientIsClosed) {
+  std::vector<std::future<Answers>> batches;
+  {
+    const Filter filter =
+        Client({{server.address()}}).create("closed", {.capacity = 40, .error_rate = 0.01});
+    server.process().signal(SIGSTOP);
+    for (int key = 0; key < 10; ++key) batches.push_back(filter.contains_batch({key}));
+  }
+  for (auto& batch : batches) EXPECT_EQ(batch.get().keys, std::vector{Answer::kFailed});
+}
+
 TEST_F(Sdk, RehashesForAFilterMadeAnewWithAnotherSeed) {
   const Filter filter = client.create("f", kSharded);
   server.kill();
