@@ -230,6 +230,8 @@ void PartitionedFilter::replay(std::span<const Digest> keys, std::span<const Mar
                                Counts counts) {
   assert(keys.size() == marks.size());
   std::array<Mark, kMaxKeys> outcomes;
+  const std::uint32_t partitions = plan().spec.partitions;
+  Layer* const first = &state_->first();
   for_each_piece(keys.size(), [&](std::size_t offset, Selection piece) {
     std::copy_n(&marks[offset], piece.size(), outcomes.begin());
     state_->repeat(&keys[offset], piece, Admission::kUncounted, outcomes.data());
@@ -238,8 +240,8 @@ void PartitionedFilter::replay(std::span<const Digest> keys, std::span<const Mar
       if (!logged.is_stored() || outcomes[key] == Mark::not_held()) continue;
       if (!outcomes[key].is_stored()) throw_refusal(outcomes[key]);
       if (counts == Counts::kLackThese && logged.is_new()) {
-        const std::uint32_t partition = partition_of(keys[offset + key], plan().spec.partitions);
-        add_as_sole_writer(state_->at(logged.layer())->tallies[partition].count, 1);
+        Layer* const layer = logged.layer() == 0 ? first : state_->at(logged.layer());
+        add_as_sole_writer(layer->tallies[partition_of(keys[offset + key], partitions)].count, 1);
       }
     }
   });

@@ -13,7 +13,7 @@ namespace {
 
 // A checkpoint starts when the log is this share of the changed pages. More would lengthen a
 // restart; less would write the pages more often.
-constexpr double kLogPerDirtyByte = 0.6;
+constexpr double kLogPerDirtyByte = 0.5;
 // Drops that come together share one checkpoint. It is also the pause after a failure.
 constexpr std::chrono::milliseconds kGatherDelay(500);
 // Checkpoints that only free the disk, or keep failing, take a small share of the time.
@@ -103,7 +103,7 @@ Checkpointer::Budget Checkpointer::budget() const {
   const auto share =
       static_cast<std::uint64_t>(kLogPerDirtyByte * static_cast<double>(dirty_bytes));
   return {.start_bytes = std::max(share, min_log_bytes_),
-          .headroom_bytes = std::max(share / 2, min_log_bytes_)};
+          .headroom_bytes = std::max(share * 2 / 5, min_log_bytes_)};
 }
 
 bool Checkpointer::wait_until_due() {

@@ -106,7 +106,7 @@ def p99_beside_checkpoint(lab: Lab, ours: Server, keys: int) -> Figure:
 
 def fill(lab: Lab, ours: Server, keys: int, peer_rate: float) -> list[Figure]:
     tenth = keys // 10
-    flags = ["--only", "adds", "--keys", tenth, "--connections", 2, "--pipeline", 16]
+    flags = ["--only", "adds", "--keys", tenth, "--connections", 2, "--pipeline", 64]
     before = ours.written_bytes()
     seconds = [
         timed(partial(lab.on_filter, ours, "sdk", *flags, "--from", first))
@@ -116,7 +116,7 @@ def fill(lab: Lab, ours: Server, keys: int, peer_rate: float) -> list[Figure]:
     label = f"All {number(keys)} keys"
     return [
         Figure(f"{label}, checkpoints included", "keys/s", keys / sum(seconds), peer_rate, least=5,
-               note=f"1 run of {quantity(sum(seconds), 's')}; SDK, 2 x 16"),
+               note=f"1 run of {quantity(sum(seconds), 's')}; SDK, 2 x 64"),
         Figure(f"{label}: the second half", "keys/s", keys / 2 / sum(seconds[5:]),
                keys / 2 / sum(seconds[:5]), least=0.9, versus="the first half", note=tenths),
         Figure(f"{label}: written to disk", "bytes/key", (ours.written_bytes() - before) / keys,

@@ -6,7 +6,7 @@ from statistics import median
 
 from .contest import Contest, Side
 from .figures import Figure, number
-from .lab import ALL_CORES, LOAD_CORE, Lab, Report, Row, middle, runs_note
+from .lab import ALL_CORES, ERROR_RATE, FILTER, LOAD_CORE, Lab, Report, Row, middle, run, runs_note
 from .servers import Machine, Server
 
 DEEP: list[object] = ["--connections", 2, "--pipeline", 16]
@@ -25,21 +25,23 @@ def with_cpu(
 
 
 def threads(lab: Lab) -> list[Figure]:
+    """The classic layout is the most work for the server, and no more for the load."""
     machine = Machine(ALL_CORES)
-    flags = ["--keys", lab.size(20e6), "--batch", 10_000, "--connections", 4, "--pipeline", 2]
+    flags = ["--keys", lab.size(20e6), "--batch", 10_000, "--connections", 4, "--pipeline", 4]
     with lab.ours("--threads", 2, machine=machine) as two, \
             lab.ours("--threads", 1, machine=machine) as one:
         for server in (two, one):
-            lab.prepare(server)
+            sizes = ["--capacity", lab.size(1e9), "--error-rate", ERROR_RATE, "--layout", "classic"]
+            run(lab.program, "create", FILTER, *sizes, *server.flags("sdk"))
             lab.on_filter(server, "sdk", "--only", "adds", *flags)
         rounds = [
-            [with_cpu(lab, s, "resp", "lookups", *flags, cores=ALL_CORES) for s in (two, one)]
+            [with_cpu(lab, s, "sdk", "lookups", *flags, cores=ALL_CORES) for s in (two, one)]
             for _ in range(lab.few_runs)
         ]
     sides = list(zip(*rounds, strict=True))
     rates = [middle(reports, "lookups") for reports in sides]
     per_cpu = [1 / middle(reports, "lookups", "cpu_per_key") for reports in sides]
-    note = f"RESP, batches of 10,000; the load shares the {len(ALL_CORES)} cores; "
+    note = f"classic, SDK, batches of 10,000; the load shares the {len(ALL_CORES)} cores; "
     return [
         Figure("Two threads: lookups", "keys/s", rates[0], rates[1], least=1.6,
                versus="one thread", note=note + runs_note(lab.few_runs)),

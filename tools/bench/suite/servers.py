@@ -140,7 +140,8 @@ class Server(Endpoint):
         return self._counter("status", "VmRSS") * 1024
 
     def written_bytes(self) -> int:
-        return self._counter("io", "write_bytes")
+        """To files. write_bytes would count a whole large folio for each small write into it."""
+        return self._counter("io", "wchar")
 
     def is_checkpointing(self, glance_seconds: float) -> bool:
         """Whether a thread named "checkpoint" runs or waits for the disk within the glance."""

@@ -71,8 +71,14 @@ def cluster(lab: Lab) -> list[Figure]:
             local("kill", "all")
 
 
+def few_in_flight(lab: Lab) -> list[Figure]:
+    contest = Contest(lab, ["--connections", 4, "--pipeline", 1])
+    sides = [Side(lab.shared_ours, "sdk", note="4 x 1"), Side(lab.shared_peer)]
+    return contest.rates("SDK, only 4 batches in flight", sides, lab.runs, (None, None))
+
+
 def tls(lab: Lab) -> list[Figure]:
-    contest = Contest(lab, ["--connections", 2, "--pipeline", 16])
+    contest = Contest(lab, ["--connections", 2, "--pipeline", 64])
     with lab.folder() as secrets:
         run(REPOSITORY / "cluster/deploy/secrets", secrets, "127.0.0.1")
         pem = secrets / "127.0.0.1.pem"
@@ -84,8 +90,8 @@ def tls(lab: Lab) -> list[Figure]:
                 for door in ("sdk", "resp", "http")
                 for figure in contest.rates(
                     f"{door.upper()} over TLS",
-                    [Side(server, door, note="2 x 16"), Side(lab.shared_ours, door)],
-                    lab.few_runs, (None, None), "ours, plaintext",
+                    [Side(server, door, note="2 x 64"), Side(lab.shared_ours, door)],
+                    lab.runs, (None, None), "ours, plaintext",
                 )
             ]
 
@@ -94,6 +100,7 @@ ROWS: dict[str, Row] = {
     "kernel-fast": partial(kernel, "fast", 0.85),
     "kernel-balanced": partial(kernel, "balanced", 0.4),
     "sdk": partial(batches, "sdk", (10, 8)),
+    "sdk-shallow": few_in_flight,
     "resp": partial(batches, "resp", (6, 4)),
     "resp-pipelined": partial(single_keys, 64, 5),
     "resp-single": partial(single_keys, 1, 1),
