@@ -19,7 +19,7 @@ def svg(figures: list[Figure]) -> str:
         raise ValueError("there are no saved results to chart")
     scale = BAR_WIDTH / max(1, *(ratio for _, ratio in bars))
     bottom = TOP + ROW_HEIGHT * len(bars)
-    title = "Bloomgrid's speed over the peer's"
+    title = "Bloomgrid's speed over RedisBloom's"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 24}"'
         f' viewBox="0 0 {WIDTH} {bottom + 24}" role="img" fill="{INK}"'

@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="*", metavar="ROW", choices=names, default=list(SECTIONS),
         help="run these rows or sections; with none, just show what is saved")
     add("--runs", type=int, default=5, metavar="N",
-        help="for each median (default 5); at most 3 for TLS, width and scale, and 1 for long rows")
+        help="for each median (default 5); at most 3 for width and scale, and 1 for long rows")
     add("--results", type=Path, metavar="DIR", help="default: build/benchmark, or benchmark-toy")
     add("--chart", type=Path, metavar="FILE", help="draw the table's saved ratios as an SVG")
     add("--scratch", type=Path, metavar="DIR", default=Path(tempfile.gettempdir()),
