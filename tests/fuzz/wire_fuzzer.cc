@@ -9,7 +9,7 @@
 namespace bloomgrid::test {
 namespace {
 
-std::vector<std::vector<std::string>> parse_resp(Sender sender, bool frugal) {
+std::vector<std::vector<std::string>> parse_resp(Sender sender, bool frugal, bool fold) {
   router::resp::Parser parser;
   std::vector<std::vector<std::string>> commands;
   accepts([&] {
@@ -17,6 +17,11 @@ std::vector<std::vector<std::string>> parse_resp(Sender sender, bool frugal) {
       parser.commit(size);
       for (auto words = parser.next(); !words.empty(); words = parser.next()) {
         commands.emplace_back(words.begin(), words.end());
+        if (!fold) continue;
+        for (const std::string_view last : parser.with_repeats().subspan(words.size())) {
+          commands.push_back(commands.back());
+          commands.back().back() = last;
+        }
       }
     }
   });
@@ -54,8 +59,10 @@ void fuzz(std::string_view input) {
   const unsigned protocol = take_byte(input) % 2;
   const Sender sender = Sender::in_pieces(input);
   if (protocol == 1) return read_rpc_messages(sender);
-  require(parse_resp(sender, true) == parse_resp({.bytes = sender.bytes}, false),
+  const auto commands = parse_resp({.bytes = sender.bytes}, false, false);
+  require(parse_resp(sender, true, false) == commands,
           "commands do not depend on how the bytes are split");
+  require(parse_resp(sender, false, true) == commands, "folding loses and changes no command");
 }
 
 }  // namespace bloomgrid::test
