@@ -66,6 +66,7 @@ void Names::find_fresh(const std::string& name, Instant deadline, Callback<Bindi
 void Names::list(Callback<std::vector<std::string>> done) {
   list_bindings(or_fail<std::vector<BindingPtr>>(done, [done](const auto& bindings) {
     std::vector<std::string> names;
+    names.reserve(bindings.size());
     for (const BindingPtr& binding : bindings) names.push_back(binding->name);
     done(std::move(names));
   }));

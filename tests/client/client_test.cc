@@ -136,6 +136,7 @@ TEST_F(Sdk, BatchesThatTravelTogetherAreEachAnsweredInOrderWithTheirOwnErrors) {
       client.create("small", {.capacity = 40, .error_rate = 1e-9, .expansion = 0});
   server.process().signal(SIGSTOP);
   std::vector<std::future<Answers>> batches;
+  batches.reserve(51);
   for (int key = 0; key < 50; ++key) batches.push_back(filter.add_batch({key, 0}));
   batches.push_back(filter.add_batch({1}));
   server.process().signal(SIGCONT);

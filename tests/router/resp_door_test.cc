@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <fstream>
@@ -52,8 +53,10 @@ TEST_F(RespDoor, PipelinedCreatesAreAnsweredInOrderAndSeenByWhatFollows) {
     commands += resp_command({"BF.RESERVE", name, "0.01", "7"});
     replies += "+OK\r\n";
     if (filter % 70 != 9) continue;
-    commands += "BF.RESERVE " + name + " 0.01 8\r\nBF.RESERVE x 2 1\r\nBF.RESERVE y" + name +
-                " 0.01 9\r\nBF.ADD y" + name + " k\r\nBF.INFO y" + name + " CAPACITY\r\n";
+    commands += fmt::format(
+        "BF.RESERVE {0} 0.01 8\r\nBF.RESERVE x 2 1\r\nBF.RESERVE y{0} 0.01 9\r\n"
+        "BF.ADD y{0} k\r\nBF.INFO y{0} CAPACITY\r\n",
+        name);
     replies +=
         "-ERR item exists\r\n-ERR error rate must be in the range (0.000000, "
         "1.000000)\r\n+OK\r\n:1\r\n*1\r\n:9\r\n";

@@ -73,10 +73,11 @@ void Client::rename(Party router, const std::string& from, const std::string& to
   via.names.find_fresh(from, deadline, or_fail<cluster::BindingPtr>(done, found));
 }
 
-void Client::copy(Party router, const std::string& from, const std::string& to, Callback<Ok> done) {
+void Client::copy(Party router, const std::string& from, const std::string& to,
+                  const Callback<Ok>& done) {
   const FilterId request{grid_.timeline.random()};
   grid_.oracle.begin_copy(from, request);
-  grid_.router(router).unions.merge(request, {from}, {to, true}, timeout, std::move(done));
+  grid_.router(router).unions.merge(request, {from}, {to, true}, timeout, done);
 }
 
 void Client::submit(Party router, Operation operation, const Oracle::Call& call, Done done) {

@@ -30,7 +30,7 @@ class Client {
   void clear(Party router, const std::string& name, Callback<Ok> done);
   void drop(Party router, const std::string& name, Callback<Ok> done);
   void rename(Party router, const std::string& from, const std::string& to, Callback<Ok> done);
-  void copy(Party router, const std::string& from, const std::string& to, Callback<Ok> done);
+  void copy(Party router, const std::string& from, const std::string& to, const Callback<Ok>& done);
 
   Duration timeout = 10s;
 
