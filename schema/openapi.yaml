@@ -119,7 +119,7 @@ paths:
                   type: boolean
                   default: false
                   description: Drop a filter that has the name. It takes the admin role.
-            example: {sources: [f]}
+            example: {sources: [monday]}
       responses:
         "204": {description: Done}
         "409": {$ref: "#/components/responses/Exists"}

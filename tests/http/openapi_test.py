@@ -11,6 +11,7 @@ METHODS = {"GET", "HEAD", "PUT", "POST", "DELETE", "PATCH", "OPTIONS"}
 
 class OpenApi(Served):
     def test_every_documented_status_can_be_had(self):
+        self.create("monday")
         self.create("full", capacity=1, expansion=0)
         self.expect(409, "POST", "/v1/filters/full/add", {"keys": list(range(500))})
         for method, path, operation in operations():

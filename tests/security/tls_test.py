@@ -107,7 +107,7 @@ class Bench(Lab):
         for door in [], ["--coroutines"], [resp], [http]:
             report = self.assert_succeeds(
                 bloomgrid(*bench, *door, *self.secrets.login_flags("admin")))
-            self.assertIn("Every added key was found", report)
+            self.assertIn("No added key was reported absent", report)
             self.assert_fails(
                 bloomgrid(*bench, *door, *self.foreign.login_flags("admin")), "local issuer")
 
