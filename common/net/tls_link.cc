@@ -1,12 +1,10 @@
 #include "common/net/tls_link.h"
 
-#include <capnp/message.h>
-#include <capnp/rpc.capnp.h>
-#include <capnp/serialize.h>
 #include <fmt/core.h>
 
 #include <unordered_map>
 
+#include "common/net/rpc_server.h"
 #include "common/net/tcp.h"
 #include "common/net/tls_stream.h"
 
@@ -15,13 +13,6 @@ namespace {
 
 constexpr auto kClientPatience = std::chrono::seconds(3);
 constexpr auto kServerPatience = std::chrono::seconds(10);
-
-std::string rpc_abort(const char* reason) {
-  capnp::MallocMessageBuilder message;
-  message.initRoot<capnp::rpc::Message>().initAbort().setReason(reason);
-  const kj::Array<capnp::word> words = capnp::messageToFlatArray(message);
-  return {words.asChars().begin(), words.asChars().size()};
-}
 
 std::string rebuff(std::string_view first_bytes) {
   // A Cap'n Proto message starts with its number of segments, less one.
