@@ -8,7 +8,8 @@ bloomgrid_library(cli_parts
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
 
-add_executable(bloomgrid
+# All but main(), so that the fault campaign can link variants of it.
+bloomgrid_library(commands SOURCES
   bench_command.cc
   budget_flags.cc
   cluster_command.cc
@@ -16,20 +17,15 @@ add_executable(bloomgrid
   key_commands.cc
   lifetime_commands.cc
   log_flags.cc
-  main.cc
   plan_command.cc
   rebalance_commands.cc
   repair_commands.cc
   server_commands.cc
   transfer_commands.cc
   union_commands.cc
-)
-target_link_libraries(bloomgrid PRIVATE
-  bloomgrid::bench
-  bloomgrid::cli_parts
-  bloomgrid::filter
-  bloomgrid::log
-  bloomgrid::server
-)
+  PRIVATE bloomgrid::bench bloomgrid::cli_parts bloomgrid::filter bloomgrid::log bloomgrid::server)
+
+add_executable(bloomgrid main.cc)
+target_link_libraries(bloomgrid PRIVATE bloomgrid::commands bloomgrid::cli_parts)
 set_target_properties(bloomgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 bloomgrid_limit_includes(bloomgrid)

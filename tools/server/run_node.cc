@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/units.h"
 #include "tools/server/cluster_processes.h"
+#include "tools/server/cluster_rules.h"
 #include "tools/server/damaged_folder.h"
 #include "tools/server/hosted_node.h"
 #include "tools/server/machine.h"
@@ -71,7 +72,7 @@ void run_node(const NodeOptions& options) {
 
   const node::StorageOptions storage{
       options.data, options.max_memory.value_or(memory_for_bits(usable_memory(), 1))};
-  const auto load = [&] { return &node.emplace(host, storage, cluster::Rules{}); };
+  const auto load = [&] { return &node.emplace(host, storage, cluster_rules()); };
   const Result<HostedNode*> loaded = attempt(load);
   if (loaded.is(ErrorCode::kDamaged)) {
     log::warn("{}; asking etcd whether other nodes hold its slots", loaded.error().what());

@@ -1,6 +1,7 @@
 #include "cluster/control/etcd_store.h"
 #include "cluster/rpc/node_rpc.h"
 #include "tools/server/cluster_processes.h"
+#include "tools/server/cluster_rules.h"
 #include "tools/server/hosted_router.h"
 
 namespace bloomgrid::tools {
@@ -21,7 +22,7 @@ void run_router(const RouterOptions& options) {
          &host.keep(index,
                     [&] { return cluster::connect_to_nodes(loop, host.security().to_nodes); })});
   }
-  router.start(access, cluster::Rules{});
+  router.start(access, cluster_rules());
   if (host.wait_until([&] { return router.informed(); })) router.open_doors();
   host.wait_for_signal();
 }

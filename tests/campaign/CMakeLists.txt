@@ -1,0 +1,27 @@
+add_library(faulty_system MODULE faulty_system.cc)
+# It is loaded ahead of a sanitizer's runtime.
+target_compile_options(faulty_system PRIVATE -fno-sanitize=all)
+target_link_options(faulty_system PRIVATE -fno-sanitize=all)
+
+add_executable(sdk_relay sdk_relay.cc)
+target_link_libraries(sdk_relay PRIVATE bloomgrid::client fmt::fmt)
+
+# The real program, less one fence.
+function(planted_build name fence)
+  add_executable(planted-${name} planted_rules.cc ${PROJECT_SOURCE_DIR}/tools/cli/main.cc)
+  target_compile_definitions(planted-${name} PRIVATE WAIVED_FENCE=${fence})
+  target_link_libraries(planted-${name} PRIVATE bloomgrid::commands bloomgrid::cli_parts)
+  bloomgrid_limit_includes(planted-${name})
+endfunction()
+planted_build(early-acknowledgement kEveryMemberStores)
+planted_build(no-pledge kAnswerOnlyWithPledges)
+
+set(python /usr/bin/python3 -B)
+add_test(NAME Campaign.Checker COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/checker_test.py)
+
+# campaign_test(NAME SCRIPT OPTION...) is skipped where namespaces cannot be made.
+function(campaign_test name script)
+  add_test(NAME Campaign.${name}
+           COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/${script} --build ${PROJECT_BINARY_DIR} ${ARGN})
+  set_tests_properties(Campaign.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
