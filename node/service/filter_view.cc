@@ -97,7 +97,7 @@ ExtentPtr FilterView::read(ExtentId id) const {
   for (const auto& held : generations) {
     const std::uint64_t number = held->generation.number;
     if (number == id.generation) source = held.get();
-    if (number > id.generation && held->bits.layers(id.partition) > 0)
+    if (number > id.generation && is_open(*held, id.partition))
       after = {id.partition, 0, 0, number};
   }
   Extent extent{.id = id, .next = after};

@@ -65,7 +65,9 @@ void free_slots(Holdings& holdings, const cluster::SlotMap& map, FilterId filter
   if (!held) return;
   const std::uint32_t partitions = held->bits.plan().spec.partitions;
   const auto is_open = [&](std::uint32_t index) { return held->bits.layers(index) > 0; };
-  if (std::ranges::none_of(map.partitions_in(~slots, filter, partitions), is_open)) {
+  // Another loop may be opening a generation's partition for an add, so only expiry drops one.
+  if (held->generation.number == 0 &&
+      std::ranges::none_of(map.partitions_in(~slots, filter, partitions), is_open)) {
     return holdings.drop(filter);
   }
   holdings.close_partitions({filter, map.partitions_in(slots, filter, partitions)});

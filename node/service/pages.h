@@ -14,6 +14,7 @@ std::vector<std::uint64_t> weigh_slots(const Holdings& holdings, const cluster::
 // Makes every key "maybe" in the partitions that it holds in `slots`.
 void fill_with_ones(Holdings& holdings, const cluster::SlotMap& map, const SlotSet& slots);
 // Frees what it holds of a filter in `slots`, and the filter itself once nothing is left.
+// A generation stays, even with nothing.
 void free_slots(Holdings& holdings, const cluster::SlotMap& map, FilterId filter,
                 const SlotSet& slots);
 

@@ -29,13 +29,19 @@ bool may_free(Core& core, const HeldFilter& generation, const Roles& roles, Inst
 
 }  // namespace
 
+// The lock waits out a closing, and an opening that may yet be undone for want of memory.
+bool is_open(const HeldFilter& generation, std::uint32_t partition) {
+  const std::shared_lock settled(generation.closing);
+  return generation.bits.layers(partition) > 0;
+}
+
 std::shared_ptr<HeldFilter> open_generation(Holdings& holdings, HeldFilter& filter,
                                             std::uint64_t number,
                                             std::vector<std::uint32_t> partitions) {
   const Generation generation{filter.id, number};
   auto held = holdings.find(generation.id());
   std::erase_if(partitions, [&](std::uint32_t index) {
-    return filter.bits.layers(index) == 0 || (held && held->bits.layers(index) > 0);
+    return filter.bits.layers(index) == 0 || (held && is_open(*held, index));
   });
   if (partitions.empty()) return held;
   const FilterPlan plan = held ? held->bits.plan() : plan_of_generations(filter);

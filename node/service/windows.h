@@ -6,6 +6,8 @@
 // Making and freeing the generations of filters with a window.
 namespace bloomgrid::node {
 
+// Safe while other loops open and close the generation's partitions.
+bool is_open(const HeldFilter& generation, std::uint32_t partition);
 // Opens those of `partitions` that the filter itself has open. Null if the generation is still not
 // held. Throws kNoMemory.
 std::shared_ptr<HeldFilter> open_generation(Holdings& holdings, HeldFilter& filter,

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/node/memory/holdings_support.h"
+#include "tests/node/memory/list_journal.h"
 
 namespace bloomgrid::test {
 namespace {
@@ -16,19 +17,6 @@ using testing::StartsWith;
 constexpr FilterId kFilter{7};
 constexpr FilterId kOther{8};
 constexpr std::uint64_t kMemoryBytes = 4 << 20;
-
-struct ListJournal : node::Journal {
-  Status admit() override { return Ok{}; }
-  node::LogPosition append(const node::LogRecord& record) override {
-    records.push_back(record);
-    return records.size();
-  }
-  void sync(Callback<Ok> done) override { done(Ok{}); }
-  [[nodiscard]] node::LogPosition synced_position() const override { return records.size(); }
-  void checkpoint(Callback<Ok> done) override { done(Ok{}); }
-
-  std::vector<node::LogRecord> records;
-};
 
 class HoldingsTest : public testing::Test {
  protected:

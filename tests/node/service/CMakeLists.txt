@@ -1,0 +1,2 @@
+bloomgrid_test(generations SOURCES generations_test.cc
+               LIBRARIES bloomgrid::holdings_support bloomgrid::node)
