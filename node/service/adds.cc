@@ -19,6 +19,32 @@ constexpr auto kVerdictOf = [](Mark mark) {
   return mark == Mark::full() ? Verdict::kFull : Verdict::kNoMemory;
 };
 
+// A run of keys whose bits the primary has set.
+struct Decided {
+  SlotFinder slot_of;
+  cluster::KeyRun keys;
+  std::size_t first = 0;             // where its verdicts start
+  std::vector<std::uint32_t> order;  // each key's place in its run, if some were left out
+  SlotSet slots;                     // that its keys lie in
+
+  // What a backup of the `held` slots must store.
+  [[nodiscard]] cluster::KeyRun share_of(const SlotSet& held) const {
+    cluster::KeyRun run = keys;
+    if ((slots & ~held).none() && std::ranges::all_of(run.marks, &Mark::is_stored)) return run;
+    // Keeps them by moving each down, since a branch here would be mispredicted.
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < keys.digests.size(); ++i) {
+      run.digests[kept] = keys.digests[i];
+      run.marks[kept] = keys.marks[i];
+      kept += held[slot_of(keys.digests[i])] && keys.marks[i].is_stored() ? 1 : 0;
+    }
+    run.digests.resize(kept);
+    run.marks.resize(kept);
+    return run;
+  }
+};
+
+// One add, from the primary's decision until every holder has stored it or it has failed.
 class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
  public:
   PrimaryAdd(Core& core, Scheduler& scheduler, cluster::NodeLinks& links,
@@ -44,12 +70,6 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
   }
 
  private:
-  struct Decided {
-    SlotFinder slot_of;
-    cluster::KeyRun keys;
-    std::size_t first = 0;             // where its verdicts start
-    std::vector<std::uint32_t> order;  // each key's place in its run, if some were left out
-  };
   struct Copy {
     SlotSet stored;
     bool sending = false;
@@ -71,7 +91,8 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
     for (const Digest key : decided.keys.digests) touched[decided.slot_of(key)] = true;
     if ((touched & ~allowed.slots).any()) leave_out_refused(decided, allowed);
     view.decide(decided.keys);
-    open_ |= touched & allowed.slots;
+    decided.slots = touched & allowed.slots;
+    open_ |= decided.slots;
     decided_.push_back(std::move(decided));
   }
 
@@ -117,17 +138,8 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
   void send(const cluster::Registration& peer, const SlotSet& slots) {
     cluster::Replicate request{.epoch = admission_.roles->map->epoch};
     for (const Decided& decided : decided_) {
-      const cluster::KeyRun& keys = decided.keys;
-      cluster::KeyRun run = keys;
-      std::size_t kept = 0;
-      for (std::size_t i = 0; i < keys.digests.size(); ++i) {
-        run.digests[kept] = keys.digests[i];
-        run.marks[kept] = keys.marks[i];
-        kept += slots[decided.slot_of(keys.digests[i])] && keys.marks[i].is_stored() ? 1 : 0;
-      }
-      run.digests.resize(kept);
-      run.marks.resize(kept);
-      if (kept > 0) request.runs.push_back(std::move(run));
+      cluster::KeyRun run = decided.share_of(slots);
+      if (!run.digests.empty()) request.runs.push_back(std::move(run));
     }
     copies_[peer.id].sending = true;
     const Callback<cluster::Replicated> stored = [self = shared_from_this(), id = peer.id,

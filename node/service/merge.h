@@ -12,7 +12,7 @@ struct MergeContext {
   Orders& orders;
   bool unsaved = false;  // bits have been merged that only a checkpoint makes durable
   std::uint64_t bytes_compared = 0;
-  // If set, gets each page in place of its being merged, and no partition is opened or freed.
+  // If set, gets each page in place of its being merged, and no filter is opened or freed.
   std::function<void(HeldFilter&, PageId, const cluster::PageCopy&)> inspect;
 };
 
