@@ -6,6 +6,13 @@ set(package_files ${PROJECT_SOURCE_DIR}/cluster/deploy/package)
 
 install(TARGETS bloomgrid COMPONENT program)
 install(DIRECTORY ${package_files}/systemd/ DESTINATION lib/systemd/system COMPONENT program)
+set(completion ${PROJECT_SOURCE_DIR}/tools/cli/completion_scripts)
+install(FILES ${completion}/bash DESTINATION share/bash-completion/completions RENAME bloomgrid
+        COMPONENT program)
+install(FILES ${completion}/fish DESTINATION share/fish/vendor_completions.d RENAME bloomgrid.fish
+        COMPONENT program)
+install(FILES ${completion}/zsh DESTINATION share/zsh/vendor-completions RENAME _bloomgrid
+        COMPONENT program)
 install(DIRECTORY docs/ TYPE DOC COMPONENT program)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
 

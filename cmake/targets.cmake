@@ -36,6 +36,22 @@ function(bloomgrid_hot_sources)
   set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endfunction()
 
+# Writes `table` for `target` to #include. It has a line for each file in `folder`, by name: its name
+# and its bytes, as string literals.
+function(bloomgrid_embed target folder table)
+  file(GLOB paths CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  set(lines "")
+  foreach(path IN LISTS paths)
+    cmake_path(GET path FILENAME name)
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE ".." "\\\\x\\0" escaped "${hex}")
+    string(APPEND lines "{\"${name}\", \"${escaped}\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT embedded/${table} CONTENT "${lines}" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()
+
 # bloomgrid_test(NAME SOURCES ... LIBRARIES ...) makes NAME_test, and a CTest case per test in it.
 function(bloomgrid_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})

@@ -6,6 +6,11 @@ bloomgrid_test(bench
   SOURCES bench_test.cc
   LIBRARIES bloomgrid::bench bloomgrid::client bloomgrid::test_server Boost::json)
 
+add_test(NAME CommandLine.ShellsComplete
+         COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/completion_test.py)
+set_tests_properties(CommandLine.ShellsComplete PROPERTIES
+  TIMEOUT 600 ENVIRONMENT BLOOMGRID_PROGRAM=$<TARGET_FILE:bloomgrid>)
+
 # Every row, with our own server as the peer. Sanitizers allow no preloaded library.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   set(peer "$<TARGET_FILE:bloomgrid> serve --data {dir} --resp-port {port} --rpc-port 0 --http-port 0")

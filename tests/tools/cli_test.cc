@@ -81,8 +81,27 @@ TEST(CommandLine, BadArgumentsAreNamed) {
   expect_error(run(command({"pan"})), "unknown command \"pan\"");
   expect_error(run(command({"plan", "--capacity=1k"})), "--error-rate is required");
   expect_error(plan("--jason"), "unknown flag \"--jason\"");
-  expect_error(plan("--layout=slow"), "--layout: \"slow\"");
+  expect_error(plan("--layout=slow"), "--layout: choose balanced, fast or classic, not \"slow\"");
   expect_error(plan("--expansion=4"), "--no-grow");
+  expect_error(plan("--window"), "\"--window\" needs a value; see 'bloomgrid plan --help'");
+  expect_error(plan("--capacity=2k"), "--capacity: give it only once");
+  expect_error(run(command({"plan", "--capcity", "1k"})), "unknown flag \"--capcity\"");
+}
+
+TEST(CommandLine, FlagsThatCannotWorkExitWithTwoBeforeAnyServerIsAsked) {
+  for (const Words& words : {Words{"create", "f"},
+                             {"add", "f", "key", "--file=keys"},
+                             {"list", "--server=localhost"},
+                             {"bench", "--kernel", "--coroutines"},
+                             {"cluster", "rebalance", "--cancel", "--dry-run"}}) {
+    EXPECT_EQ(run(command(words)).status, 2) << words[0];
+  }
+}
+
+TEST(CommandLine, AnotherCommandsVariableIsIgnored) {
+  EXPECT_THAT(output_of(run({"/usr/bin/env", "BLOOMGRID_LOG_FORMAT=xml", bloomgrid_binary(),
+                             "bench", "keys", "--count=1"})),
+              testing::MatchesRegex("[0-9]+\n"));
 }
 
 TEST(CommandLine, NoServerIsNamed) {
@@ -148,6 +167,12 @@ TEST_F(Cli, AnyArgumentCanBeAKey) {
   EXPECT_EQ(
       output_of(cli({"check", "f", "[a,b]", "++", "%%", "{}", "", "list", "-5", "--", "--json"})),
       "[a,b]\tno\n++\tno\n%%\tno\n{}\tno\n\tno\nlist\tno\n-5\tno\n--json\tno\n");
+}
+
+TEST_F(Cli, FileNameInPlaceOfAKeyIsWarnedOf) {
+  const Outcome outcome = cli({"add", "f", file("a\nb\n")});
+  EXPECT_THAT(outcome.out, HasSubstr("added 1 key"));
+  EXPECT_THAT(outcome.err, HasSubstr("give --file"));
 }
 
 TEST_F(Cli, KeysFromFilesAreTheKeysThatOthersType) {

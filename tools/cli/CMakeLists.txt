@@ -3,7 +3,7 @@ bloomgrid_library(cli_parts
   SOURCES answer_lines.cc client_flags.cc command.cc confirm.cc key_stream.cc
           output.cc progress.cc spec_flags.cc
   PUBLIC bloomgrid::client bloomgrid::input bloomgrid::json
-  PRIVATE bloomgrid::access CLI11::CLI11)
+  PRIVATE bloomgrid::access bloomgrid::net CLI11::CLI11)
 # Flags are parsed once, and CLI11 compiles in half the time unoptimised.
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
@@ -13,6 +13,7 @@ bloomgrid_library(commands SOURCES
   bench_command.cc
   budget_flags.cc
   cluster_command.cc
+  completion_command.cc
   filter_commands.cc
   key_commands.cc
   lifetime_commands.cc
@@ -24,6 +25,7 @@ bloomgrid_library(commands SOURCES
   transfer_commands.cc
   union_commands.cc
   PRIVATE bloomgrid::bench bloomgrid::cli_parts bloomgrid::filter bloomgrid::log bloomgrid::server)
+bloomgrid_embed(bloomgrid_commands completion_scripts completion_scripts.inc)
 
 add_executable(bloomgrid main.cc)
 target_link_libraries(bloomgrid PRIVATE bloomgrid::commands bloomgrid::cli_parts)

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <memory>
@@ -166,7 +167,7 @@ void bench_server(BenchOptions options) {
   options.client.json ? print_json(options, report) : print_text(options, report);
 }
 
-void run_bench(const BenchOptions& options) {
+void check_flags(const BenchOptions& options) {
   const bench::Benchmark& benchmark = options.benchmark;
   const bool shapes_load = benchmark.traffic != bench::Traffic{} || benchmark.pace.rate ||
                            benchmark.pace.time_limit || benchmark.filters != 1 || benchmark.mix ||
@@ -186,13 +187,14 @@ void run_bench(const BenchOptions& options) {
                 "--http cannot be given with --kernel, --resp or --coroutines");
   }
   bench::validate(options.benchmark);
-  options.kernel ? bench_kernel(options) : bench_server(options);
 }
 
-bench::Operation parse_phase(std::string_view text) {
-  if (text == "adds") return bench::Operation::kAdd;
-  if (text == "lookups") return bench::Operation::kLookup;
-  throw Error(ErrorCode::kInvalid, quote(text) + " is neither adds nor lookups");
+Flag phase_flag(std::optional<bench::Operation>& only) {
+  constexpr std::array<std::string_view, 2> kPhases = {"adds", "lookups"};
+  return choice("--only", "PHASE", "adds, or lookups of the --keys that an earlier run added",
+                kPhases, [&only](std::size_t index) {
+                  only = index == 0 ? bench::Operation::kAdd : bench::Operation::kLookup;
+                });
 }
 
 Flags bench_flags(BenchOptions& options) {
@@ -207,8 +209,7 @@ Flags bench_flags(BenchOptions& options) {
              options.coroutines),
       option("--capacity", "N", "Of the filter (default 10M)", spec.capacity, parse_count),
       option("--error-rate", "P", "Of the filter (default 0.2%)", spec.error_rate, parse_rate),
-      option("--layout", "LAYOUT", "balanced (default), fast or classic", spec.layout,
-             parse_layout),
+      layout_flag(spec.layout),
       option("--keys", "N", "Keys to add (default: to capacity, within 10M keys and 100k requests)",
              keys, parse_count),
       option("--batch", "N", "Keys in a request (default 1000); 1 uses BF.ADD and BF.EXISTS",
@@ -231,8 +232,7 @@ Flags bench_flags(BenchOptions& options) {
              existing),
       option("--from", "I", "Skip this many keys, such as those that earlier runs added", from,
              parse_count),
-      option("--only", "PHASE", "adds, or lookups of the --keys that an earlier run added", only,
-             parse_phase)};
+      phase_flag(only)};
 }
 
 Command keys_command() {
@@ -271,7 +271,8 @@ Examples:
   bloomgrid bench --http 127.0.0.1:7480
   bloomgrid bench --kernel --capacity 1.4e9 --keys 100M)",
       .flags = join({bench_flags(*options), client_flags(options->client)}),
-      .run = [options] { run_bench(*options); },
+      .check = [options] { check_flags(*options); },
+      .run = [options] { options->kernel ? bench_kernel(*options) : bench_server(*options); },
       .subcommands = {keys_command()}};
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/base/numbers.h"
 #include "common/base/token_file.h"
+#include "common/net/address.h"
 
 namespace bloomgrid::tools {
 namespace {
@@ -12,7 +13,10 @@ namespace {
 std::vector<std::string> parse_servers(const std::string& list) {
   std::vector<std::string> servers;
   std::istringstream stream(list);
-  for (std::string server; std::getline(stream >> std::ws, server, ',');) servers.push_back(server);
+  for (std::string server; std::getline(stream >> std::ws, server, ',');) {
+    net::Address::parse(server);
+    servers.push_back(server);
+  }
   if (servers.empty()) throw Error(ErrorCode::kInvalid, "give at least one HOST:PORT");
   return servers;
 }

@@ -106,6 +106,11 @@ until 'bloomgrid cluster rebalance'.)",
 Command cluster_command() {
   return {.name = "cluster",
           .summary = "Set up, inspect, resize or repair a cluster",
+          .details = R"(Examples:
+  bloomgrid cluster status
+  bloomgrid cluster rebalance --dry-run
+
+Run 'bloomgrid cluster COMMAND --help' for a command's flags.)",
           .subcommands = {init_command(), status_command(), rebalance_command(), drain_command(),
                           weight_command(), remove_command(), verify_command(), recover_command()}};
 }

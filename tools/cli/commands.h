@@ -41,5 +41,7 @@ Command import_command();
 Command backup_command();
 Command restore_command();
 Command bench_command();
+// `program` makes the command that holds all the others.
+Command completion_command(Command (*program)());
 
 }  // namespace bloomgrid::tools

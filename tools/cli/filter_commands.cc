@@ -39,7 +39,6 @@ std::string shown_name(const std::string& name) {
 }
 
 Initialised make_filter(const CreateOptions& options) {
-  check_sizing(options.spec);
   const Client client(options.client.connection);
   if (options.if_not_exists)
     return client.filter(options.name).try_init(options.spec, options.hash);
@@ -158,6 +157,7 @@ Command create_command() {
                          {toggle("--if-not-exists", "Leave a filter of that name as it is",
                                  options->if_not_exists)},
                          client_flags(options->client)}),
+          .check = [options] { check_sizing(options->spec); },
           .run = [options] { create(*options); }};
 }
 

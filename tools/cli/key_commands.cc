@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <memory>
 
 #include "common/base/units.h"
@@ -47,6 +48,13 @@ Flags key_flags(KeyOptions& options) {
        {option("--column", "NAME", "Take this column of a CSV or TSV file", options.file.column)}});
 }
 
+void check_source(const KeyOptions& options) {
+  if (!options.keys.empty() && (options.path || options.file.column || options.file.encoding)) {
+    throw Error(ErrorCode::kInvalid,
+                "keys given as arguments cannot be combined with --file, --column or --encoding");
+  }
+}
+
 class Tally {
  public:
   void count(std::span<const Answer> answers) {
@@ -63,6 +71,14 @@ class Tally {
   std::uint64_t keys_ = 0;
 };
 
+// A forgotten --file would look like a success, with none of the file's keys added.
+void warn_of_file_name(const std::vector<std::string>& keys) {
+  std::error_code ignored;
+  if (keys.size() != 1 || !std::filesystem::is_regular_file(keys[0], ignored)) return;
+  tell(fmt::format("warning: {} is taken as a key; give --file for the keys in that file",
+                   quote(keys[0])));
+}
+
 using BatchCall = std::future<Answers> (Filter::*)(KeyList) const;
 
 // Opens the input and then the filter, and streams the one to the other.
@@ -71,14 +87,10 @@ StreamOutcome transfer(const KeyOptions& options, BatchCall call, bool prints_ke
   KeyFileOptions file = options.file;
   file.path = options.path.value_or("-");
   std::optional<KeyReader> reader;
-  if (options.keys.empty()) {
-    reader.emplace(file);
-  } else if (options.path || file.column || file.encoding) {
-    throw Error(ErrorCode::kInvalid,
-                "keys given as arguments cannot be combined with --file, --column or --encoding");
-  }
+  if (options.keys.empty()) reader.emplace(file);
   const bool typed = reader && file.path == "-" && isatty(STDIN_FILENO) == 1;
   const Filter filter = Client(options.client.connection).open(options.name);
+  warn_of_file_name(options.keys);
   if (typed) tell("reading one key a line; end with Ctrl-D");
   const KeyStream stream = {
       .send = [&](Keys keys) { return (filter.*call)(keys); },
@@ -219,6 +231,7 @@ Command add_command() {
 
 Adding a key twice is harmless, so after a failure run the same command again.)",
           .flags = join({key_flags(*options), client_flags(options->client)}),
+          .check = [options] { check_source(*options); },
           .run = [options] { add(*options); }};
 }
 
@@ -235,6 +248,7 @@ whatever the answers are.)",
           .flags = join({key_flags(*options),
                          {toggle("--count", "Print only the totals", options->count_only)},
                          client_flags(options->client)}),
+          .check = [options] { check_source(*options); },
           .run = [options] { check(*options); }};
 }
 

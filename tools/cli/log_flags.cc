@@ -1,24 +1,20 @@
 #include "tools/cli/log_flags.h"
 
-#include <bloomgrid/error.h>
+#include <array>
 
 #include "common/base/log.h"
-#include "common/base/units.h"
 
 namespace bloomgrid::tools {
 
 Flags log_flags() {
-  const auto set = [](const std::string& name) {
-    if (name != "text" && name != "json") {
-      throw Error(ErrorCode::kInvalid, "choose text or json, not " + quote(name));
-    }
-    log::set_format(name == "json" ? log::Format::kJson : log::Format::kText);
-  };
-  return {{.name = "--log-format",
-           .value_name = "FORMAT",
-           .help = "Of the log on stderr: text (the default), or json for one object a line",
-           .set = set,
-           .env = "BLOOMGRID_LOG_FORMAT"}};
+  constexpr std::array<std::string_view, 2> kFormats = {"text", "json"};
+  Flag format = choice("--log-format", "FORMAT",
+                       "Of the log on stderr: text (the default), or json for one object a line",
+                       kFormats, [](std::size_t index) {
+                         log::set_format(index == 0 ? log::Format::kText : log::Format::kJson);
+                       });
+  format.env = "BLOOMGRID_LOG_FORMAT";
+  return {format};
 }
 
 }  // namespace bloomgrid::tools

@@ -26,7 +26,7 @@ Run 'bloomgrid COMMAND --help' for a command's flags.)",
               dedupe_command(), info_command(),    list_command(),   clear_command(),
               drop_command(),   rename_command(),  expire_command(), merge_command(),
               copy_command(),   overlap_command(), export_command(), import_command(),
-              backup_command(), restore_command(), bench_command(),
+              backup_command(), restore_command(), bench_command(),  completion_command(program),
           }};
 }
 

@@ -147,14 +147,18 @@ void rebalance(const Options& options) {
     if (options.client.json) print(json_line(result));
     return;
   }
-  if (options.spec.dry_run || options.spec.replicas != 0 || options.spec.bytes_per_second != 0) {
-    throw Error(ErrorCode::kInvalid, "--cancel goes with none of --dry-run, --replicas and --rate");
-  }
   const bool under_way = client.cluster_status().rebalance.has_value();
   client.cancel_rebalance();
   print(options.client.json ? json_line({{"cancelled", under_way}})
         : under_way         ? "cancelled: each slot stays on the nodes that have it now\n"
                             : "no rebalance is under way\n");
+}
+
+void check_cancel(const Options& options) {
+  const auto& spec = options.spec;
+  if (options.cancel && (spec.dry_run || spec.replicas != 0 || spec.bytes_per_second != 0)) {
+    throw Error(ErrorCode::kInvalid, "--cancel goes with none of --dry-run, --replicas and --rate");
+  }
 }
 
 void reweight(Options& options) {
@@ -213,6 +217,7 @@ Examples:
   bloomgrid cluster rebalance --dry-run
   bloomgrid cluster rebalance --rate 100MiB --yes)",
       .flags = join({own, move_flags(*options)}),
+      .check = [options] { check_cancel(*options); },
       .run = [options] { rebalance(*options); }};
 }
 

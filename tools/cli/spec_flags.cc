@@ -3,9 +3,6 @@
 #include <bloomgrid/error.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-
 #include "common/base/numbers.h"
 #include "common/base/units.h"
 #include "common/filter/plan.h"
@@ -32,9 +29,7 @@ Flags spec_flags(FilterSpec& spec, Sized sized) {
              "Forget each key this long after its latest add; the capacity is then for one window",
              spec.window_millis,
              [](std::string_view text) { return parse_duration(text).count(); }),
-      option("--layout", "LAYOUT",
-             "balanced (default), fast (more memory) or classic (least memory, slowest)",
-             spec.layout, parse_layout),
+      layout_flag(spec.layout),
       option("--no-grow", "", "Refuse new keys when full, instead of growing", spec.expansion,
              [](std::string_view) { return 0U; }),
       option("--expansion", "N", "Size of each new layer over the last (default 2)", spec.expansion,
@@ -65,16 +60,9 @@ void check_sizing(const FilterSpec& spec) {
 }
 
 Flags hash_flags(HashSpec& hash) {
-  const auto parse_function = [](std::string_view name) {
-    const auto* found = std::ranges::find(kHashNames, name);
-    if (found == kHashNames.end()) {
-      throw Error(ErrorCode::kInvalid, quote(name) + " is not xxh3, murmur3, siphash or custom");
-    }
-    return static_cast<HashFunction>(found - kHashNames.begin());
-  };
-  return {option("--hash", "FUNCTION",
-                 "xxh3 (default), murmur3, siphash, or custom for the SDK's users only",
-                 hash.function, parse_function),
+  return {choice("--hash", "FUNCTION",
+                 "xxh3 (default), murmur3, siphash, or custom for the SDK's users only", kHashNames,
+                 [&hash](std::size_t index) { hash.function = static_cast<HashFunction>(index); }),
           option("--hash-name", "NAME", "What programs call the custom function", hash.name),
           option("--seed", "N", "For the hash function (default: the cluster's, which is random)",
                  hash.seed, parse_count)};
@@ -84,12 +72,11 @@ std::string_view hash_name(HashFunction function) {
   return kHashNames.at(static_cast<std::size_t>(function));
 }
 
-Layout parse_layout(std::string_view name) {
-  const auto* found = std::ranges::find(kLayoutNames, name);
-  if (found == kLayoutNames.end()) {
-    throw Error(ErrorCode::kInvalid, quote(name) + " is not balanced, fast or classic");
-  }
-  return static_cast<Layout>(found - kLayoutNames.begin());
+Flag layout_flag(Layout& layout) {
+  return choice("--layout", "LAYOUT",
+                "balanced (default), fast (more memory) or classic (least memory, slowest)",
+                kLayoutNames,
+                [&layout](std::size_t index) { layout = static_cast<Layout>(index); });
 }
 
 std::string_view layout_name(Layout layout) {

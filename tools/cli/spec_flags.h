@@ -22,7 +22,7 @@ void check_sizing(const FilterSpec& spec);
 Flags hash_flags(HashSpec& hash);
 std::string_view hash_name(HashFunction function);
 
-Layout parse_layout(std::string_view name);
+Flag layout_flag(Layout& layout);
 std::string_view layout_name(Layout layout);
 
 // "1,000 keys at 0.2% (balanced layout, 1 partition, expansion 2)".
