@@ -68,7 +68,7 @@ void Reply::answers(std::span<const Answer> keys, const std::optional<Error>& er
       std::memchr(answered.data(), static_cast<int>(Answer::kStored), answered.size()) != nullptr;
   if (shape == Shape::kSingle && keys.size() > 1 && (unsure || failed != keys.end())) {
     for (const Answer& key : keys) answers({&key, 1}, error, shape);
-  } else if (unsure) {
+  } else if (unsure && failed == keys.end()) {
     this->error("ERR stored, but a failover left it unknown whether the key was new");
   } else if (failed == keys.end()) {
     if (shape == Shape::kArray) array(keys.size());
@@ -76,7 +76,7 @@ void Reply::answers(std::span<const Answer> keys, const std::optional<Error>& er
   } else {
     // RedisBloom ends the array early at a full filter. Any other failure is of the whole command,
     // since some clients hand back an error inside an array as if it were a value.
-    if (shape == Shape::kArray && error->code() == ErrorCode::kFull) {
+    if (shape == Shape::kArray && error->code() == ErrorCode::kFull && !unsure) {
       array(answered.size() + 1);
       booleans(answered);
     }
