@@ -12,6 +12,17 @@
 #include "common/base/units.h"
 
 namespace bloomgrid::rocks {
+namespace {
+
+// RocksDB 7.8 goes on writing its own LOG file after a write has failed, and Debian's build then
+// aborts on an assertion. Every failure also comes back as a Status.
+class NoLog : public rocksdb::Logger {
+ public:
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+}  // namespace
 
 rocksdb::Options safe_options() {
   rocksdb::Options options;
@@ -21,9 +32,7 @@ rocksdb::Options safe_options() {
   options.paranoid_checks = true;
   options.compression = rocksdb::kNoCompression;
 
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.max_log_file_size = 256 << 10;
-  options.keep_log_file_num = 2;
+  options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_manifest_file_size = 4 << 20;

@@ -261,6 +261,12 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
     *file = std::make_unique<AppendedFile>(std::move(*file), model, path);
     return status;
   }
+  // Through this file system, where the wrapper's would go round it.
+  IOStatus NewLogger(const std::string& path, const rocksdb::IOOptions& options,
+                     std::shared_ptr<rocksdb::Logger>* logger, IODebugContext* debug) override {
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call)
+    return rocksdb::FileSystem::NewLogger(path, options, logger, debug);
+  }
   IOStatus ReopenWritableFile(const std::string& path, const FileOptions& options,
                               std::unique_ptr<rocksdb::FSWritableFile>* file,
                               IODebugContext* debug) override {
