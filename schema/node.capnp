@@ -76,6 +76,7 @@ struct Request {
       # Reply: verified. The node compares its pages in these slots with every other member's.
       slots @19 :Data;
       repair @20 :Bool;  # And takes the bits that it lacks.
+      saveLater @22 :Bool;  # With its next checkpoint, and not before it replies.
     }
 
     takeInventory @21 :Void;  # Reply: inventory. Answered even by a node that has no role.

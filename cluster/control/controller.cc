@@ -49,7 +49,8 @@ Controller::Controller(Scheduler& scheduler, Store& store, NodeLinks& links, con
       links_(links),
       rules_(rules),
       members_(scheduler, store, links),
-      catalog_(scheduler, store, links) {}
+      catalog_(scheduler, store, links),
+      reconciler_(scheduler, links, rules) {}
 
 void Controller::start() {
   campaign();
@@ -60,6 +61,7 @@ void Controller::campaign() {
   store_.claim(kControllerKey, kElectionTtl, [this](Result<bool> won) {
     const bool was_elected = std::exchange(elected_, won.ok() && *won);
     if (elected_ != was_elected) log::info("{} the controller", elected_ ? "now" : "no longer");
+    if (elected_ && !was_elected) reconciler_.doubt_every_slot();
     if (elected_) finish_pending_bindings();
     scheduler_.after(kCampaignInterval, [this] { campaign(); });
   });
@@ -79,6 +81,8 @@ void Controller::begin_round() {
     catalog_revision_ = mark ? mark->revision : 0;
   }));
   reads.finish([this](const Status& read) {
+    if (!read.ok()) reconciler_.doubt_every_slot();
+    if (read.ok() && !stored_.map) reconciler_.doubt_nothing();
     (read.ok() && stored_.map) ? poll_nodes() : schedule_round(rules_.heartbeat);
   });
 }
@@ -107,6 +111,7 @@ void Controller::decide() {
   for (const auto& [node, heard] : heard_) {
     if (scheduler_.now() - heard.when < kReportLife) reports[node] = heard.report;
   }
+  reconciler_.watch(*stored_.map, reports);
   std::optional<Step> step = next_step(*stored_.map, registered_, reports, rules_);
   if (!step && catalog_revision_ > stored_.revision) step = raise_epoch(*stored_.map, reports);
   if (!step) {

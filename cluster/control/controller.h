@@ -4,12 +4,14 @@
 #include <set>
 
 #include "cluster/control/catalog.h"
+#include "cluster/control/reconciler.h"
 
 namespace bloomgrid::cluster {
 
 // Runs in every router, and acts in the one that holds the election: polls the nodes, hands them
-// the map, writes the next one, and finishes catalog changes that others have left. It knows
-// nothing that it cannot read again, and two acting at once do no harm. Used on one loop.
+// the map, writes the next one, reconciles replicas, and finishes catalog changes that others have
+// left. It knows nothing that it cannot read again, and two acting at once do no harm. Used on one
+// loop.
 class Controller {
  public:
   Controller(Scheduler& scheduler, Store& store, NodeLinks& links, const Rules& rules);
@@ -36,6 +38,7 @@ class Controller {
   const Rules rules_;
   Members members_;
   Catalog catalog_;
+  Reconciler reconciler_;
   bool elected_ = false;
   Members::StoredMap stored_;
   Revision catalog_revision_ = 0;

@@ -185,6 +185,7 @@ struct Verify {
   using Reply = Verified;
   SlotSet slots;
   bool repair = false;
+  bool save_later = false;
 };
 
 struct Inventory {

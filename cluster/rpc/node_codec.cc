@@ -77,6 +77,7 @@ void put(Request::Builder out, const cluster::Verify& request) {
   auto group = out.initVerify();
   group.setSlots(pack_slots(request.slots));
   group.setRepair(request.repair);
+  group.setSaveLater(request.save_later);
 }
 
 void put(Request::Builder out, const cluster::TakeInventory& /*request*/) {
@@ -291,7 +292,8 @@ cluster::NodeRequest read(Request::Reader in) {
       return cluster::Poll{in.getPoll().hasMap() ? read(in.getPoll().getMap()) : nullptr,
                            in.getPoll().getWeighSlots()};
     case Request::VERIFY:
-      return cluster::Verify{unpack_slots(in.getVerify().getSlots()), in.getVerify().getRepair()};
+      return cluster::Verify{unpack_slots(in.getVerify().getSlots()), in.getVerify().getRepair(),
+                             in.getVerify().getSaveLater()};
     case Request::TAKE_INVENTORY:
       return cluster::TakeInventory{};
     case Request::QUIESCE:

@@ -13,15 +13,17 @@ constexpr auto kGrace = std::chrono::seconds(3);
 
 class Verification : public std::enable_shared_from_this<Verification> {
  public:
-  Verification(MergeContext context, bool repair, Callback<cluster::Verified> done)
-      : context_(std::move(context)), repair_(repair), done_(std::move(done)) {
+  Verification(MergeContext context, const cluster::Verify& request,
+               Callback<cluster::Verified> done)
+      : context_(std::move(context)), request_(request), done_(std::move(done)) {
     context_.inspect = [this](HeldFilter& filter, PageId page, const cluster::PageCopy& copy) {
       ++result_.pages;
       if (lacks_bits(filter, page, copy.bytes)) suspects_.push_back({filter.id, page, copy});
     };
   }
 
-  void start(const SlotSet& slots) {
+  void start() {
+    const SlotSet& slots = request_.slots;
     roles_ = context_.core.replica()->roles();
     if (!roles_ || (slots & ~(roles_->member & context_.core.replica()->proven())).any()) {
       return done_(Error(ErrorCode::kStale, "a replica is not in sync"));
@@ -59,7 +61,7 @@ class Verification : public std::enable_shared_from_this<Verification> {
     if (peers_.empty()) {
       const Callback<Ok> reply =
           or_fail<Ok>(done_, [done = done_, result = result_](Ok) { done(result); });
-      return repair_ && result_.lacking > 0
+      return request_.repair && !request_.save_later && result_.lacking > 0
                  ? context_.core.journal.checkpoint(context_.scheduler.deliver_here(reply))
                  : reply(Ok{});
     }
@@ -85,13 +87,13 @@ class Verification : public std::enable_shared_from_this<Verification> {
     }
     result_.lacking += suspects_.size();
     for (const Suspect& suspect : std::exchange(suspects_, {})) {
-      if (repair_) merge_copy(*holdings.find(suspect.filter), suspect.page, suspect.copy);
+      if (request_.repair) merge_copy(*holdings.find(suspect.filter), suspect.page, suspect.copy);
     }
     compare_with_next_peer();
   }
 
   MergeContext context_;
-  const bool repair_;
+  const cluster::Verify request_;
   const Callback<cluster::Verified> done_;
   RolesPtr roles_;
   std::vector<std::pair<NodeId, SlotSet>> peers_;
@@ -103,7 +105,7 @@ class Verification : public std::enable_shared_from_this<Verification> {
 
 void verify(const MergeContext& context, const cluster::Verify& request,
             Callback<cluster::Verified> done) {
-  std::make_shared<Verification>(context, request.repair, std::move(done))->start(request.slots);
+  std::make_shared<Verification>(context, request, std::move(done))->start();
 }
 
 }  // namespace bloomgrid::node
