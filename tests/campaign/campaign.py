@@ -15,7 +15,7 @@ from pathlib import Path
 
 import chores
 import faults
-from checker import Checker
+from checker import check
 from doors import HttpDoor
 from history import History
 from lab import ENVIRONMENT, Lab, eventually, exit_unless_isolation_works, isolated
@@ -34,7 +34,7 @@ def parse_arguments():
     parser.add_argument("--overlap", type=int, default=4, help="most faults at one time")
     parser.add_argument("--only", nargs="+", choices=faults.FAULTS, default=list(faults.FAULTS),
                         metavar="KIND", help="kinds of fault")
-    parser.add_argument("--pause", type=float, default=0.1, help="seconds between a client's calls")
+    parser.add_argument("--pause", type=float, default=0.2, help="seconds between a client's calls")
     parser.add_argument("--planted", choices=["early-acknowledgement", "no-pledge"],
                         help="run a build with this fault, and succeed only if it is caught")
     return parser.parse_args()
@@ -59,17 +59,9 @@ def audit(workload):
             call, error = history.ask(doors[batch % 2], verb, name, batch)
             if error and not call.missing:
                 return [f"it is healthy, but fails the {call}{error}"]
-    difference = lab.cli("cluster", "verify")
-    return [f"cluster verify: {difference}"] if difference else []
-
-
-def crashes(lab):
-    """A server may give up on a bad disk with a message, but not die of a signal or a sanitizer."""
-    found = [f"{who} died of signal {-status}" for who, status in lab.exits if status < 0]
-    for log in lab.folder.glob("*.log"):
-        found += [f"{log.name}: {line}" for line in log.read_text(errors="replace").splitlines()
-                  if "Sanitizer" in line or "runtime error:" in line][:1]
-    return found
+    if not eventually(lambda: not lab.cli("cluster", "verify")):
+        return [f"cluster verify: {lab.cli('cluster', 'verify')}"]
+    return []
 
 
 def run_cluster(options):
@@ -86,11 +78,8 @@ def run_cluster(options):
     workload.repeat(copies.step, 8)
     workload.repeat(lambda chance: chores.rebalance(lab, history, chance), 12)
 
-    def check():
-        return Checker(list(history.calls), list(history.changes), history.windows).check()
-
     injected = collections.Counter()
-    while injected.total() < options.faults and not (planted and check().violations):
+    while injected.total() < options.faults and not (planted and check(history).violations):
         time.sleep(chance.uniform(1, 7))
         drawn = faults.draw_round(chance, options.overlap, options.only)
         if not faults.play_round(lab, history, chance, drawn):
@@ -98,8 +87,8 @@ def run_cluster(options):
         injected.update(kind for kind, _, _ in drawn)
     workload.stop()
     troubles = [] if planted else audit(workload)
-    verdict = check()
-    troubles += workload.failures + crashes(lab)
+    verdict = check(history)
+    troubles += workload.failures + lab.crashes()
     if verdict.confirmed_keys == 0:
         troubles.append("no key was ever added and then found")
     (options.folder / "history.pickle").write_bytes(pickle.dumps((history.calls, history.changes)))

@@ -101,3 +101,7 @@ class Checker:
             alone = all(other is add or other.start > add.end for other in adds)
             if alone and add.seen.bit_count() > MOST_FALSE_POSITIVES:
                 verdict.violations.append(f"seen by its own attempt: {add}")
+
+
+def check(history):
+    return Checker(list(history.calls), list(history.changes), history.windows).check()

@@ -1,6 +1,7 @@
 """What clients asked and were told, with times from one monotonic clock."""
 
 import collections
+import functools
 import math
 import re
 import time
@@ -9,10 +10,15 @@ from dataclasses import dataclass
 FAILED, ABSENT, MAYBE, NEW, SEEN, STORED = "012345"
 
 
-def keys_told(answers, *kinds):
-    """A set of a batch's keys, as the bits of an integer."""
-    marks = "".join("1" if digit in kinds else "0" for digit in "012345")
-    return int(answers.translate(str.maketrans("012345", marks)), 2)
+@functools.lru_cache(256)  # most replies are alike, so their calls share the sets
+def key_sets(answers):
+    """Call's sets of a batch's keys, each as the bits of an integer."""
+    def told(*kinds):
+        marks = "".join("1" if digit in kinds else "0" for digit in "012345")
+        return int(answers.translate(str.maketrans("012345", marks)), 2)
+
+    return {"stored": told(NEW, SEEN, STORED), "new": told(NEW), "seen": told(SEEN),
+            "absent": told(ABSENT), "maybe": told(MAYBE)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +80,8 @@ class History:
         asked, start = copy or (name, self.now())
         answers, error = door.ask(verb, asked, batch)
         call = Call(verb, name, batch, start, self.now(), door.name + (" (a copy)" if copy else ""),
-                    keys_told(answers, NEW, SEEN, STORED), keys_told(answers, NEW),
-                    keys_told(answers, SEEN), keys_told(answers, ABSENT), keys_told(answers, MAYBE),
-                    "there is no filter" in error or error == "-ERR not found")
+                    **key_sets(answers),
+                    missing="there is no filter" in error or error == "-ERR not found")
         self.calls.append(call)
         if error:
             self.errors[re.sub(r'"[^"]*"|[0-9][0-9a-f.:]*', "_", error)] += 1

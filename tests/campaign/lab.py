@@ -205,6 +205,14 @@ class Lab:
     def healthy(self):
         return all(self.status(it)["health"] == "healthy" for it in range(len(self.routers)))
 
+    def crashes(self):
+        """A server may give up on a bad disk, but not die of a signal or a sanitizer."""
+        found = [f"{who} died of signal {-status}" for who, status in self.exits if status < 0]
+        for log in self.folder.glob("*.log"):
+            found += [f"{log.name}: {line}" for line in log.read_text(errors="replace").splitlines()
+                      if "Sanitizer" in line or "runtime error:" in line][:1]
+        return found
+
     def add_rules(self, rules):
         """Each is an nftables match, whose packets are dropped."""
         self._rules += rules
