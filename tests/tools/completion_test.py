@@ -117,7 +117,8 @@ class Zsh(Cases, unittest.TestCase):
 
 class ZshFromItsPath(Zsh):
     set_up = (
-        "bloomgrid completion zsh >~/_bloomgrid; fpath+=~; bindkey -e; autoload compinit; compinit -uD"
+        "bloomgrid completion zsh >~/_bloomgrid; fpath+=~; "
+        "bindkey -e; autoload compinit; compinit -uD"
     )
 
 
