@@ -55,12 +55,33 @@ struct EmbeddedStore::State {
     Callback<std::optional<Revision>> done;
   };
 
+  // A commit that failed may be in what is loaded.
+  Ok open(bool may_create) {
+    rocksdb::Options options = rocks::safe_options();
+    options.create_if_missing = may_create;
+    options.write_buffer_size = std::size_t{4} << 20;
+    std::unique_ptr<rocksdb::DB> opened = rocks::open(options, folder);
+    KeySpace stored = load(*opened);
+    const std::lock_guard lock(mutex);
+    if (stored.revision() < contents.revision()) {
+      throw Error(ErrorCode::kDamaged, "the catalog has lost changes");
+    }
+    if (stored.revision() > contents.revision()) {
+      contents = std::move(stored);
+      for (const auto& watcher : watchers) watcher(std::nullopt);
+    }
+    db = std::move(opened);
+    return {};
+  }
+
   // The rest is for the writer's thread, which alone changes the entries.
   void enqueue(Commit commit) {
     const auto is_written = [this](const Transaction::Guard& guard) {
       return written.contains(guard.key);
     };
     if (std::ranges::any_of(commit.transaction.guards, is_written)) write_group();
+    const Status opened = db ? Ok{} : attempt([this] { return open(/*may_create=*/false); });
+    if (!opened.ok()) return commit.done(opened.error());
     if (!contents.allows(commit.transaction)) return commit.done(std::optional<Revision>());
     for (const auto& write : commit.transaction.writes) written.insert(write.key);
     if (group.empty()) writer.post([this] { write_group(); });
@@ -72,6 +93,8 @@ struct EmbeddedStore::State {
     const std::vector<Commit> commits = std::exchange(group, {});
     if (commits.empty()) return;
     const Status stored = attempt([&] { return store(commits); });
+    // After most kinds of disk error, RocksDB refuses every write until it is opened again.
+    if (!stored.ok()) db.reset();
     for (const auto& [transaction, done] : commits) {
       done(stored.ok() ? Result<std::optional<Revision>>(publish(transaction)) : stored.error());
     }
@@ -105,7 +128,8 @@ struct EmbeddedStore::State {
   // Commits that will share one sync. None is guarded by a key that another writes.
   std::vector<Commit> group;
   std::unordered_set<std::string> written;
-  std::unique_ptr<rocksdb::DB> db;
+  std::filesystem::path folder;
+  std::unique_ptr<rocksdb::DB> db;  // null after a failure
   mutable std::mutex mutex;
   KeySpace contents;
   std::vector<Store::Watcher> watchers;
@@ -155,11 +179,8 @@ class EmbeddedStore::Handle final : public Store {
 
 EmbeddedStore::EmbeddedStore(const std::filesystem::path& folder)
     : state_(std::make_unique<State>()) {
-  rocksdb::Options options = rocks::safe_options();
-  options.create_if_missing = true;
-  options.write_buffer_size = std::size_t{4} << 20;
-  state_->db = rocks::open(options, folder);
-  state_->contents = load(*state_->db);
+  state_->folder = folder;
+  state_->open(/*may_create=*/true);
 }
 
 EmbeddedStore::~EmbeddedStore() = default;

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <deque>
 
 #include "cluster/control/embedded_store.h"
@@ -134,14 +136,16 @@ TEST_P(StoreContract, KeysAndValuesAreAnyBytesAndListsKeepToTheirPrefix) {
 
 TEST_P(StoreContract, ALongListIsWholeInOrderAndOfOneRevision) {
   constexpr int kKeys = 100'000;
-  // Some are as long as a filter's name may be, and fill whole pages.
+  // Some are as long as a filter's name may be. They fill the first pages, and a later one that was
+  // sized for short ones.
   const auto key = [](int index) {
-    return "f/" + std::to_string(kKeys + index) + std::string(index < 4000 ? 1018 : 0, 'x');
+    return "f/" + std::to_string(kKeys + index) +
+           std::string(index % 50'000 < 4000 ? 1018 : 0, 'x');
   };
   for (int first = 0; first < kKeys; first += 125) {
     std::vector<cluster::Transaction::Write> writes;
     for (int index = first; index < first + 125; ++index)
-      writes.push_back({key(index), key(index)});
+      writes.push_back({key(index), key(index) + std::string(80, 'v')});
     ours.write(std::move(writes));
   }
   const auto change_both_ends = [&] { ours.write({{key(0), ""}, {key(kKeys - 1), ""}}); };
@@ -166,6 +170,29 @@ TEST_P(StoreContract, AClaimLastsWhileItIsRenewedAndThenPassesOn) {
   }
   ASSERT_TRUE(eventually([&] { return *theirs.claim("lead", 2s); }));
   EXPECT_FALSE(*ours.claim("lead", 2s));
+}
+
+TEST(EmbeddedStore, TakesCommitsAgainOnceItsDiskDoes) {
+  const ScratchDir scratch;
+  std::optional<cluster::EmbeddedStore> stored(std::in_place, scratch.path());
+  StoreDriver store([&](net::Loop& loop) { return stored->handle(loop); });
+  store.put("before", "1");
+
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tiny{1, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tiny);
+  const auto first = store.commit({{{"during", 0}}, {{"during", "2"}}});
+  const auto second = store.commit({{{"during", 0}}, {{"during", "2"}}});
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_TRUE(first.is(ErrorCode::kStorage));
+  EXPECT_TRUE(second.is(ErrorCode::kStorage));
+  EXPECT_EQ(store.value("before"), "1");
+
+  EXPECT_NO_THROW(store.put("after", "3"));
+  stored.emplace(scratch.path());
+  EXPECT_EQ(stored->snapshot().list("").size(), 2U);
 }
 
 TEST_P(StoreContract, AWatchNamesWhatIsWrittenAndErased) {

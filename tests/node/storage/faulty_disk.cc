@@ -90,7 +90,7 @@ struct Model {
     if (current) current(verb + " " + path.lexically_relative(folder).string());
   }
 
-  // Null for files that RocksDB makes by other means: its locks and info logs.
+  // Null for files that RocksDB makes by other means: its locks.
   std::shared_ptr<Inode> find(const fs::path& path) {
     const std::lock_guard lock(mutex);
     if (path == folder) return root;
