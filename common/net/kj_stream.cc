@@ -16,9 +16,9 @@ constexpr std::size_t kWordBytes = sizeof(capnp::word);
 constexpr std::size_t kBusyInputBytes = std::size_t{128} << 10;
 constexpr std::size_t kMostQueuedBytes = std::size_t{1} << 20;
 constexpr std::size_t kMostGuestBytes = std::size_t{16} << 10;
-// Both as in the library, which does not count the table of segments.
+// As in the library, which does not count their table towards a message's size.
 constexpr std::uint32_t kMostSegments = 511;
-constexpr std::size_t kMostMessageBytes = limits::kRequestBytes + (kMostSegments + 1) * 4;
+constexpr std::size_t kMostTableBytes = std::size_t{kMostSegments + 1} * 4;
 // Roughly what the library and a handler keep for a call, beside its message.
 constexpr std::size_t kBytesPerOpenMessage = 2048;
 // The library remembers a call until the client finishes it. An idle client may leave a few.
@@ -101,8 +101,9 @@ kj::Maybe<kj::Array<capnp::word>> KjStream::take_message() {
   }
   const std::size_t words = capnp::expectedSizeInWordsFromPrefix(arrived);
   needed_bytes_ = words * kWordBytes;
-  if (needed_bytes_ > kMostMessageBytes) {
-    throw refusal("a message may have at most " + format_bytes(limits::kRequestBytes));
+  const std::size_t most = side_ == Side::kServer ? limits::kRequestBytes : kMostReplyBytes;
+  if (needed_bytes_ > most + kMostTableBytes) {
+    throw refusal("a message may have at most " + format_bytes(most));
   }
   if (words > arrived.size()) return nullptr;
   if (words == input_.size()) {
@@ -117,7 +118,9 @@ kj::Maybe<kj::Array<capnp::word>> KjStream::take_message() {
 
 // The library keeps a call's message until it has answered it.
 kj::Own<capnp::MessageReader> KjStream::open_message(kj::Array<capnp::word> words) {
-  auto message = kj::heap<capnp::FlatArrayMessageReader>(words);
+  capnp::ReaderOptions options;
+  if (side_ == Side::kClient) options.traversalLimitInWords += words.size();
+  auto message = kj::heap<capnp::FlatArrayMessageReader>(words, options);
   const auto root = message->getRoot<capnp::rpc::Message>();
   if (root.isCall() || root.isBootstrap()) ++unfinished_calls_;
   if (root.isFinish()) --unfinished_calls_;

@@ -20,6 +20,9 @@ class KjStream final : public capnp::MessageStream {
   // from a guest: a client that has yet to log in, which is to have a call return a capability.
   enum class Side { kClient, kServer };
 
+  // A reply may describe every filter, and so be far larger than any request.
+  static constexpr std::size_t kMostReplyBytes = std::size_t{1} << 30;
+
   // Until attach(), reads wait and writes are buffered.
   KjStream(Scheduler& scheduler, Side side);
   ~KjStream() noexcept;

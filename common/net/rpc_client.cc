@@ -124,6 +124,14 @@ struct RpcClient::State : std::enable_shared_from_this<State> {
             fmt::format("lost the connection to {}: {}", address.text(), reason)};
   }
 
+  [[nodiscard]] Error explain(const kj::Exception& failure) const {
+    const char* const cause = failure.getDescription().cStr();
+    if (failure.getType() != kj::Exception::Type::UNIMPLEMENTED) return lost(cause);
+    return {ErrorCode::kUnreachable,
+            fmt::format("{} is another kind of server, or an older release: {}", address.text(),
+                        cause)};
+  }
+
   void disconnect(std::string_view reason) {
     if (connection) fail_all(lost(reason));
   }
@@ -174,8 +182,7 @@ void RpcClient::start(const Sender& send, Callback<Ok> done) {
   connection.tasks.add(send(connection.server)
                            .then([&state, call] { state.finish_soon(call, Ok{}); },
                                  [&state, call](kj::Exception&& failure) {
-                                   state.fail_after_login(
-                                       call, state.lost(failure.getDescription().cStr()));
+                                   state.fail_after_login(call, state.explain(failure));
                                  }));
 }
 

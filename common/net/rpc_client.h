@@ -29,7 +29,7 @@ class RpcClient {
   ~RpcClient();
 
   // `send(server)` sends one request and returns its promise; `read(response)` makes the value.
-  // Fails with kUnreachable or kOverloaded if nothing was sent, with the login's refusal, with the
+  // Fails with kUnreachable or kOverloaded if nothing has run, with the login's refusal, with the
   // Error that `read` throws, or else with kUnavailable.
   template <typename Interface, typename T, typename Send, typename Read>
   void call(Send&& send, Read read, Callback<T> done) {

@@ -13,12 +13,20 @@ namespace {
 // Past this many bytes of unanswered calls, a connection is not read.
 constexpr std::size_t kMostCallBytes = std::size_t{16} << 20;
 
+// The library will not send a message that is larger than it would take. What is taken is for
+// KjStream to say.
+capnp::ReaderOptions allowing_large_replies() {
+  capnp::ReaderOptions options;
+  options.traversalLimitInWords = KjStream::kMostReplyBytes / sizeof(capnp::word);
+  return options;
+}
+
 class Connection {
  public:
   Connection(Scheduler& scheduler, std::shared_ptr<Stream> stream,
              capnp::Capability::Client bootstrap, const ConnectionSet::Close& close)
       : stream_(scheduler, KjStream::Side::kServer),
-        network_(stream_, capnp::rpc::twoparty::Side::SERVER),
+        network_(stream_, capnp::rpc::twoparty::Side::SERVER, allowing_large_replies()),
         system_(capnp::makeRpcServer(network_, kj::mv(bootstrap))),
         closing_(network_.onDisconnect().then([close] { close(); }).eagerlyEvaluate(nullptr)) {
     system_.setFlowLimit(kMostCallBytes / sizeof(capnp::word));

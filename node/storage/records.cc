@@ -28,7 +28,10 @@ auto decode(std::string_view bytes, const Read& read) {
   };
   try {
     kj::ArrayInputStream stream(wire::pack(bytes));
-    capnp::InputStreamMessageReader message(stream);
+    // By default nothing over 64 MiB is read, which a huge filter's list of pages may be.
+    capnp::ReaderOptions options;
+    options.traversalLimitInWords += bytes.size() / sizeof(capnp::word);
+    capnp::InputStreamMessageReader message(stream, options);
     return read(message.getRoot<Root>(), stream.tryGetReadBuffer());
   } catch (const kj::Exception& exception) {
     throw damaged(exception.getDescription().cStr());

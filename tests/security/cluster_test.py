@@ -79,7 +79,7 @@ class Cluster(Lab):
         # Let in, it finds a Node where it wants a Router.
         for token, at in (cluster, node), ("n" * 16, self.nodes[2]):
             outcome = bloomgrid("list", at.flag(), *self.trust, env={"BLOOMGRID_TOKEN": token})
-            self.assert_fails(outcome, "not implemented")
+            self.assert_fails(outcome, "is another kind of server")
         self.assert_fails(self.run_as("cluster", "list"), "the token is not accepted")
         link = self.connect(self.router.ports["resp"], self.context())
         link.sendall(f"AUTH {cluster}\r\n".encode())

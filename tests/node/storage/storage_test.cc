@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "node/storage/log_commit.h"
+#include "node/storage/records.h"
 #include "node/storage/replayer.h"
 #include "tests/node/storage/test_node.h"
 
@@ -17,7 +18,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-// RocksDB's options, info logs and MANIFESTs.
+// RocksDB's options and MANIFESTs.
 constexpr std::uint64_t kOverheadBytes = 256 << 10;
 
 bool is_log_sync(const std::string& event) {
@@ -441,6 +442,11 @@ TEST_F(StorageTest, ANodeStartsOnAFullDisk) {
   node.start();
   EXPECT_EQ(node.state(), before);
   EXPECT_THAT(error_of([&] { node.add(kFilter, 2, 10); }), StartsWith("kStorage"));
+}
+
+TEST(StoredRecords, ThatOfAFilterOfOverATebibyteCanBeRead) {
+  const node::StoredFilter huge{.layers = {{.pages = std::vector<node::SegmentId>(17'000'000, 1)}}};
+  EXPECT_TRUE(node::decode_filter(node::encode_filter(huge)) == huge);
 }
 
 }  // namespace
