@@ -8,6 +8,8 @@
 namespace bloomgrid::cluster::etcd {
 namespace {
 
+constexpr auto kWarningInterval = std::chrono::minutes(1);
+
 // gRPC's status codes.
 constexpr int kInvalidArgument = 3;
 constexpr int kPermissionDenied = 7;
@@ -18,13 +20,16 @@ Error refusal(const json::value& body) {
   const json::value& code = field(body, "code");
   const json::value& message = field(body, "message");
   const std::string_view cause = message.is_string() ? message.get_string().subview() : "";
-  ErrorCode kind = ErrorCode::kUnavailable;
-  if (code == kInvalidArgument || code == kPermissionDenied || code == kUnauthenticated) {
-    kind = ErrorCode::kInvalid;
-  } else if (code == kResourceExhausted && cause.ends_with("database space exceeded")) {
-    kind = ErrorCode::kStorage;
+  const std::string words = "it says " + quote(cause);
+  if (cause.ends_with("user name is empty")) {
+    return {ErrorCode::kInvalid, words + ": etcd's users and passwords are not supported"};
   }
-  return {kind, "it says " + quote(cause)};
+  if (code == kResourceExhausted && cause.ends_with("database space exceeded")) {
+    return {ErrorCode::kStorage, words + ": compact it, defragment it and disarm its alarm"};
+  }
+  const bool lasting =
+      code == kInvalidArgument || code == kPermissionDenied || code == kUnauthenticated;
+  return {lasting ? ErrorCode::kInvalid : ErrorCode::kUnavailable, words};
 }
 
 // What etcd leaves out reads as "absent", so only a reply with etcd's header is believed.
@@ -52,7 +57,8 @@ struct Gateway::Call {
   std::string causes;
 };
 
-Gateway::Gateway(net::Loop& loop, const std::vector<net::Address>& endpoints, const net::Tls& tls) {
+Gateway::Gateway(net::Loop& loop, const std::vector<net::Address>& endpoints, const net::Tls& tls)
+    : loop_(loop) {
   for (const net::Address& endpoint : endpoints) endpoints_.emplace_back(loop, endpoint, tls);
 }
 
@@ -82,7 +88,14 @@ void Gateway::failed(const std::shared_ptr<Call>& call, std::size_t endpoint, co
                               endpoints_[endpoint].address().text(), error.what());
   const bool endpoints_fault =
       error.code() == ErrorCode::kUnreachable || error.code() == ErrorCode::kUnavailable;
-  if (!endpoints_fault) return call->done(Error(error.code(), call->causes));
+  if (!endpoints_fault) {
+    // The election and the watch have no caller to tell, and without them nothing fails over.
+    if (loop_.now() >= quiet_until_) {
+      log::warn("a call has failed: {}", call->causes);
+      quiet_until_ = loop_.now() + kWarningInterval;
+    }
+    return call->done(Error(error.code(), call->causes));
+  }
 
   const std::size_t next = (endpoint + 1) % endpoints_.size();
   if (current_ == endpoint) current_ = next;

@@ -46,9 +46,11 @@ class Gateway {
   void send(const std::shared_ptr<Call>& call, std::size_t endpoint);
   void failed(const std::shared_ptr<Call>& call, std::size_t endpoint, const Error& error);
 
+  net::Loop& loop_;
   std::deque<net::HttpClient> endpoints_;
   std::size_t current_ = 0;
   bool out_of_reach_ = false;  // as the log last said
+  Instant quiet_until_;        // about refusals
 };
 
 }  // namespace bloomgrid::cluster::etcd

@@ -46,7 +46,7 @@ json::object key_range(std::string_view prefix) {
 }
 
 json::value parse(std::string_view text) {
-  json::error_code failure;
+  boost::system::error_code failure;
   json::value value = json::parse(text, failure);
   if (failure) throw Error(ErrorCode::kUnavailable, "its reply is not JSON");
   return value;

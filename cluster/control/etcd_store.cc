@@ -11,7 +11,11 @@ namespace bloomgrid::cluster {
 namespace etcd {
 namespace {
 
-constexpr int kKeysPerPage = 2000;
+// Up to 3.4.16 the gateway fails a reply of over 4 MiB, which this many entries never reach.
+constexpr std::size_t kSafePageKeys = 1000;
+// For each page etcd walks all the keys that are left, so small entries come in longer pages.
+constexpr std::size_t kMostPageKeys = 8000;
+constexpr std::size_t kUsualPageBytes = std::size_t{1} << 20;
 
 using LeaseId = std::int64_t;
 
@@ -35,9 +39,8 @@ class EtcdStore final : public Store {
   }
 
   void list(const std::string& prefix, Callback<std::vector<Entry>> done) override {
-    json::object request = key_range(prefix);
-    request["limit"] = kKeysPerPage;
-    read_pages(std::make_shared<Listing>(Listing{.request = std::move(request)}), std::move(done));
+    read_pages(std::make_shared<Listing>(Listing{.request = key_range(prefix)}), kSafePageKeys,
+               std::move(done));
   }
 
   void commit(Transaction transaction, Callback<std::optional<Revision>> done) override {
@@ -50,14 +53,18 @@ class EtcdStore final : public Store {
 
   // The key lives on its holder's lease, by which the holder knows it.
   void claim(const std::string& key, std::chrono::seconds ttl, Callback<bool> done) override {
-    const auto decide = [=, this](std::optional<LeaseId> holder) {
-      if (!holder) return take(key, ttl, done);
-      if (*holder != leases_[key]) return done(false);
+    const auto decide = [=, this](std::optional<Holder> holder) {
+      // A copy that was made key by key has no leases, so nothing would ever end its claims.
+      if (!holder || holder->lease == 0)
+        return take({key, holder ? holder->revision : 0}, ttl, done);
+      if (holder->lease != leases_[key]) return done(false);
       const auto alive = [](const json::value& reply) { return number(reply, "TTL") > 0; };
-      gateway_.call(Gateway::kKeepAlive, {{"ID", std::to_string(*holder)}}, alive, done);
+      gateway_.call(Gateway::kKeepAlive, {{"ID", std::to_string(holder->lease)}}, alive, done);
     };
-    const auto lease_of = [](const json::value& entry) { return number(entry, "lease"); };
-    read_key(key, lease_of, or_fail<std::optional<LeaseId>>(done, decide));
+    const auto holder_of = [](const json::value& entry) {
+      return Holder{number(entry, "lease"), read_entry(entry).revision};
+    };
+    read_key(key, holder_of, or_fail<std::optional<Holder>>(done, decide));
   }
 
   void watch(Watcher watcher) override {
@@ -65,6 +72,11 @@ class EtcdStore final : public Store {
   }
 
  private:
+  struct Holder {
+    LeaseId lease = 0;
+    Revision revision = 0;
+  };
+
   struct Listing {
     json::object request;  // for the next page
     std::vector<Entry> entries;
@@ -72,6 +84,7 @@ class EtcdStore final : public Store {
 
   struct Page {
     std::vector<Entry> entries;
+    std::size_t bytes = 0;
     Revision revision = 0;
     bool more = false;
   };
@@ -85,20 +98,31 @@ class EtcdStore final : public Store {
     gateway_.call(Gateway::kRange, {{"key", encode_key(key)}}, read_if_found, std::move(done));
   }
 
-  void read_pages(const std::shared_ptr<Listing>& listing, Callback<std::vector<Entry>> done) {
+  void read_pages(const std::shared_ptr<Listing>& listing, std::size_t keys,
+                  Callback<std::vector<Entry>> done) {
     const auto read = [](const json::value& reply) {
       Page page{.revision = header_revision(reply), .more = flag(reply, "more")};
-      for (const json::value& item : items(reply, "kvs")) page.entries.push_back(read_entry(item));
+      for (const json::value& item : items(reply, "kvs")) {
+        const Entry& entry = page.entries.emplace_back(read_entry(item));
+        page.bytes += entry.key.size() + entry.value.size();
+      }
       return page;
     };
-    const auto append = [=, this](Page page) {
+    const auto append = [=, this](Result<Page> outcome) {
+      if (!outcome.ok()) {
+        return keys > kSafePageKeys ? read_pages(listing, kSafePageKeys, done)
+                                    : done(outcome.error());
+      }
+      Page& page = *outcome;
       std::ranges::move(page.entries, std::back_inserter(listing->entries));
       if (!page.more || page.entries.empty()) return done(std::move(listing->entries));
       listing->request["key"] = encode_key(listing->entries.back().key + '\0');
       listing->request.emplace("revision", std::to_string(page.revision));  // keeps the first's
-      read_pages(listing, done);
+      const std::size_t fitting = kUsualPageBytes * page.entries.size() / (page.bytes + 1);
+      read_pages(listing, std::clamp(fitting, kSafePageKeys, kMostPageKeys), done);
     };
-    gateway_.call(Gateway::kRange, listing->request, read, or_fail<Page>(done, append));
+    listing->request["limit"] = keys;
+    gateway_.call<Page>(Gateway::kRange, listing->request, read, append);
   }
 
   // etcd ignores a field that it does not know, so a slip here would write unconditionally.
@@ -118,12 +142,13 @@ class EtcdStore final : public Store {
                   read, std::move(done));
   }
 
-  void take(const std::string& key, std::chrono::seconds ttl, const Callback<bool>& done) {
+  void take(const Transaction::Guard& unheld, std::chrono::seconds ttl,
+            const Callback<bool>& done) {
     const auto write_key = [=, this](LeaseId lease) {
-      leases_[key] = lease;  // first, since the write may succeed unheard
+      leases_[unheld.key] = lease;  // first, since the write may succeed unheard
       json::array writes;
-      writes.push_back(put(key, "", lease));
-      write_if({{key, 0}}, std::move(writes),
+      writes.push_back(put(unheld.key, "", lease));
+      write_if({unheld}, std::move(writes),
                or_fail<std::optional<Revision>>(done, [done](auto it) { done(it.has_value()); }));
     };
     const auto read = [](const json::value& reply) { return number(reply, "ID"); };
@@ -132,7 +157,7 @@ class EtcdStore final : public Store {
 
   net::Loop& loop_;
   Gateway gateway_;
-  std::map<std::string, std::optional<LeaseId>> leases_;
+  std::map<std::string, LeaseId> leases_;
   std::deque<Watch> watches_;
 };
 

@@ -6,6 +6,7 @@
 #include <boost/beast/http/serializer.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <string>
+#include <string_view>
 
 #include "common/net/stream.h"
 
@@ -13,6 +14,8 @@
 namespace bloomgrid::net {
 
 namespace http = boost::beast::http;
+
+inline constexpr std::string_view kLastChunk = "0\r\n\r\n";
 
 template <bool kIsRequest>
 std::string serialize(http::message<kIsRequest, http::string_body>& message) {
@@ -32,13 +35,27 @@ std::string serialize(http::message<kIsRequest, http::string_body>& message) {
   return bytes;
 }
 
+// Gives the parser what it can take of `input` in one step, and returns how much that was.
+template <bool kIsRequest>
+std::size_t parse_some(http::basic_parser<kIsRequest>& parser,
+                       const boost::beast::flat_buffer& input, boost::beast::error_code& failure) {
+  // Beast 1.81 fails an assertion if an empty chunked body is shown to it in parts.
+  const std::string_view bytes(static_cast<const char*>(input.data().data()), input.size());
+  if (parser.is_header_done() && parser.chunked() && bytes.size() < kLastChunk.size() &&
+      bytes.starts_with("0\r\n")) {
+    failure = http::error::need_more;
+    return 0;
+  }
+  return parser.put(input.data(), failure);
+}
+
 // Gives the parser as much of `input` as it can take. Needing more is no error.
 template <bool kIsRequest>
 boost::beast::error_code parse(http::basic_parser<kIsRequest>& parser,
                                boost::beast::flat_buffer& input) {
   boost::beast::error_code failure;
   while (!failure && !parser.is_done() && input.size() > 0) {
-    input.consume(parser.put(input.data(), failure));
+    input.consume(parse_some(parser, input, failure));
   }
   return failure == http::error::need_more ? boost::beast::error_code() : failure;
 }

@@ -2,16 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 
 #include "common/net/buffer_permit.h"
+#include "common/net/http_message.h"
 
 namespace bloomgrid::net {
 namespace {
 
-namespace http = boost::beast::http;
 using boost::beast::error_code;
 using boost::beast::iequals;
 using Text = boost::beast::string_view;
@@ -22,7 +20,6 @@ constexpr std::size_t kBodyReadBytes = std::size_t{64} << 10;
 // Closing on unread input resets the connection, and a client that is still sending would never
 // see the response. So the rest of a refused body is thrown away, for this long.
 constexpr auto kLinger = std::chrono::seconds(10);
-constexpr std::string_view kLastChunk = "0\r\n\r\n";
 constexpr std::string_view kBrowserRules =
     "Cache-Control: no-store\r\n"
     "X-Content-Type-Options: nosniff\r\n"
@@ -70,6 +67,10 @@ class Parser final : public http::basic_parser<true> {
     const auto [entry, first] = request.headers.try_emplace(std::move(lower), value);
     if (!first) entry->second.append(", ").append(value);
   }
+  // Later releases of Beast send trailers here, and only there is this an override.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+  [[maybe_unused]] void on_trailer_field_impl(http::field /*field*/, Text /*name*/, Text /*value*/,
+                                              error_code& /*failure*/) {}
   void on_header_impl(error_code& failure) override {
     // Beast would take a body in any other coding for the next request.
     const auto coding = request.header("transfer-encoding");
@@ -133,12 +134,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (reading_ || parser.is_done() || parser.request.fault) return false;
     if (turn_->exchange && !turn_->exchange->wants_body()) return false;
     const bool in_body = parser.is_header_done();
-    // Beast 1.81 fails an assertion if it is shown less than this of the last chunk.
-    const std::size_t least = in_body && parser.chunked() ? kLastChunk.size() : 1;
-    if (input_.size() < least) return read(in_body);
+    if (input_.size() == 0) return read(in_body);
 
     error_code failure;
-    const std::size_t used = parser.put(input_.data(), failure);
+    const std::size_t used = parse_some(parser, input_, failure);
     const std::string_view piece = std::exchange(parser.piece, {});
     if (turn_->exchange && !piece.empty()) turn_->exchange->take_body(piece);
     input_.consume(used);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "common/net/http_client.h"
+#include "common/net/http_message.h"
 #include "common/net/http_server.h"
 #include "common/net/tcp.h"
 #include "tests/cluster/control/store_driver.h"
@@ -102,6 +103,18 @@ TEST(EtcdStore, AServerThatIsNotEtcdNeverMakesAKeyLookAbsent) {
   }
 }
 
+TEST(HttpReplies, AnEmptyChunkedBodyMayComeAByteAtATime) {
+  net::http::response_parser<net::http::string_body> parser;
+  boost::beast::flat_buffer input;
+  for (const char byte :
+       std::string("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n")) {
+    *static_cast<char*>(input.prepare(1).data()) = byte;
+    input.commit(1);
+    ASSERT_FALSE(net::parse(parser, input));
+  }
+  EXPECT_TRUE(parser.is_done());
+}
+
 TEST(EtcdStore, KeepsToItsPrefixAndPassesOnWhatEtcdRefuses) {
   TestEtcd etcd;
   etcd.start();
@@ -117,6 +130,48 @@ TEST(EtcdStore, KeepsToItsPrefixAndPassesOnWhatEtcdRefuses) {
   const auto too_big = store.commit({{{"b", 0}}, {{"b", std::string(1'600'000, 'x')}}});
   ASSERT_TRUE(too_big.is(ErrorCode::kInvalid));
   EXPECT_THAT(too_big.error().what(), HasSubstr("request is too large"));
+}
+
+TEST(EtcdStore, ARefusalThatWillLastIsExplainedAndLoggedOnce) {
+  TestEtcd etcd;
+  etcd.start();
+  StoreDriver store(etcd.url());
+  testing::internal::CaptureStderr();
+  post(etcd.url(), "/v3/maintenance/alarm", R"({"action": "ACTIVATE", "alarm": "NOSPACE"})");
+  const auto claimed = store.claim("lead", std::chrono::seconds(2));
+  post(etcd.url(), "/v3/auth/user/add", R"({"name": "root", "password": "secret"})");
+  post(etcd.url(), "/v3/auth/role/add", R"({"name": "root"})");
+  post(etcd.url(), "/v3/auth/user/grant", R"({"user": "root", "role": "root"})");
+  post(etcd.url(), "/v3/auth/enable", "{}");
+  const auto read = store.get("a");
+  const std::string log = testing::internal::GetCapturedStderr();
+
+  ASSERT_TRUE(claimed.is(ErrorCode::kStorage));
+  EXPECT_THAT(log, HasSubstr("disarm its alarm"));
+  EXPECT_EQ(std::ranges::count(log, '\n'), 1) << log;
+  ASSERT_TRUE(read.is(ErrorCode::kInvalid));
+  EXPECT_THAT(read.error().what(), HasSubstr("passwords are not supported"));
+}
+
+TEST(EtcdStore, AClaimThatHasLostItsLeaseIsTakenOver) {
+  TestEtcd etcd;
+  etcd.start();
+  StoreDriver store(etcd.url());
+  store.put("lead", "");
+  EXPECT_TRUE(*store.claim("lead", std::chrono::seconds(60)));
+  EXPECT_FALSE(*StoreDriver(etcd.url()).claim("lead", std::chrono::seconds(60)));
+}
+
+TEST(EtcdStore, AMemberWithoutQuorumAnswersNothing) {
+  TestEtcd etcd(3);
+  etcd.start();
+  StoreDriver store(etcd.url());
+  store.put("a", "1");
+  ASSERT_TRUE(*store.claim("lead", std::chrono::seconds(60)));
+  etcd.member(1).kill();
+  etcd.member(2).kill();
+  EXPECT_TRUE(store.get("a").is(ErrorCode::kUnavailable));
+  EXPECT_TRUE(store.claim("lead", std::chrono::seconds(60)).is(ErrorCode::kUnavailable));
 }
 
 TEST(EtcdStore, AHungMemberIsLeftForTheNextButItsCommitIsNotResent) {
