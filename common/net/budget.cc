@@ -10,6 +10,12 @@
 namespace bloomgrid::net {
 namespace {
 
+constexpr auto kWarningInterval = std::chrono::minutes(1);
+constexpr std::string_view kPortIsFull = "the port is full (--max-connections, ulimit -Hn)";
+constexpr std::string_view kHoldsTooMuch = "too much is buffered for it (--max-buffered-each)";
+constexpr std::string_view kHoldsMost = "too much is buffered in all (--max-buffered)";
+constexpr std::string_view kTooSlow = "it is too slow to log in, send or read (--slow-timeout)";
+
 // With its three ports full, a process still has descriptors for its files and its peers.
 std::uint64_t descriptors_for_a_port() {
   rlimit limit{};
@@ -21,7 +27,8 @@ std::uint64_t descriptors_for_a_port() {
 
 // Left to itself, glibc keeps freed buffers of up to 32 MiB, and ending a hoarder gives little
 // back.
-Budget::Budget(const BudgetOptions& options) : options_(options) {
+Budget::Budget(const BudgetOptions& options, Warn warn)
+    : options_(options), warn_(std::move(warn)) {
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
 }
@@ -42,9 +49,10 @@ Ledger::~Ledger() {
   std::erase(budget_.ledgers_, this);
 }
 
-Result<std::shared_ptr<Account>> Ledger::open(std::function<void()> end) {
+Result<std::shared_ptr<Account>> Ledger::open(EndConnection end) {
   if (++port_->connections > most_connections_) {
     --port_->connections;
+    warn(kPortIsFull, "turned a connection away");
     return Error(ErrorCode::kOverloaded, fmt::format("this port takes at most {} connections",
                                                      format_count(most_connections_)));
   }
@@ -63,7 +71,7 @@ void Ledger::close(Account& account) {
 }
 
 void Ledger::change(Account& account, std::uint64_t bytes) {
-  if (bytes > budget_.options_.connection_bytes) return end(account);
+  if (bytes > budget_.options_.connection_bytes) return end(account, kHoldsTooMuch);
   // Each timeout runs from when it begins to apply.
   if (bytes == 0 || account.held_bytes_ == 0) account.note_moved(Account::kProgressBytes);
   held_bytes_ += bytes - std::exchange(account.held_bytes_, bytes);
@@ -72,10 +80,22 @@ void Ledger::change(Account& account, std::uint64_t bytes) {
   if (held_bytes_ + most_drift_bytes_ < published) publish();
 }
 
-void Ledger::end(Account& account) {
+void Ledger::end(Account& account, std::string_view limit) {
   held_bytes_ -= std::exchange(account.held_bytes_, 0);
-  if (account.end_) std::exchange(account.end_, nullptr)();
   publish();
+  if (!account.end_) return;
+  const std::string peer = std::exchange(account.end_, nullptr)();
+  if (!limit.empty()) warn(limit, "ended a connection from " + peer);
+}
+
+void Ledger::warn(std::string_view limit, std::string_view event) {
+  if (!budget_.warn_) return;
+  std::unique_lock lock(port_->mutex);
+  Instant& quiet_until = port_->quiet_until[limit];
+  if (scheduler_.now() < quiet_until) return;
+  quiet_until = scheduler_.now() + kWarningInterval;
+  lock.unlock();
+  budget_.warn_(fmt::format("port {} {}: {}", port_->number, event, limit));
 }
 
 void Ledger::publish() {
@@ -98,7 +118,7 @@ void Ledger::relieve() {
       });
     }
     if (held_bytes_ == 0) return;
-    end(**std::ranges::max_element(accounts_, {}, &Account::held_bytes_));
+    end(**std::ranges::max_element(accounts_, {}, &Account::held_bytes_), kHoldsMost);
   }
 }
 
@@ -121,7 +141,8 @@ void Ledger::sweep_later() {
     const auto alive = self.lock();
     if (!alive) return;
     for (Account* account : accounts_) {
-      if (account->times_out(period, budget_.options_)) end(*account);
+      if (account->times_out(period, budget_.options_))
+        end(*account, account->idle() ? "" : kTooSlow);
     }
     relieve();
     sweeping_ = false;
@@ -130,15 +151,14 @@ void Ledger::sweep_later() {
 }
 
 bool Account::times_out(Duration elapsed, const BudgetOptions& options) {
-  const bool idle = held_bytes_ == 0 && !writing_ && !working_;
   const bool awaits_peer = writing_ || (reading_ && !working_);
-  if (moved_bytes_ >= kProgressBytes || !(idle || awaits_peer)) {
+  if (moved_bytes_ >= kProgressBytes || !(idle() || awaits_peer)) {
     moved_bytes_ = 0;
     quiet_ = {};
     return false;
   }
   quiet_ += elapsed;
-  return quiet_ > (idle ? options.idle_timeout : options.slow_timeout);
+  return quiet_ > (idle() ? options.idle_timeout : options.slow_timeout);
 }
 
 }  // namespace bloomgrid::net

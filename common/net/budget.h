@@ -3,7 +3,9 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <mutex>
+#include <string>
 #include <vector>
 
 namespace bloomgrid::net {
@@ -26,7 +28,11 @@ struct BudgetOptions {
 // What all of a process's accepted connections may take together. Thread-safe.
 class Budget {
  public:
-  explicit Budget(const BudgetOptions& options = {});
+  // Is told, on any thread, of connections that a limit has ended or turned away: at most once a
+  // minute for each port and limit. Idle ones are not worth telling of.
+  using Warn = std::function<void(const std::string&)>;
+
+  Budget(const BudgetOptions& options, Warn warn);
 
   [[nodiscard]] std::uint64_t connections() const { return connections_; }
   // It may be a second old.
@@ -36,6 +42,7 @@ class Budget {
   friend class Ledger;
 
   const BudgetOptions options_;
+  const Warn warn_;
   std::atomic<std::uint64_t> connections_ = 0;
   std::atomic<std::uint64_t> held_bytes_ = 0;
   std::mutex mutex_;

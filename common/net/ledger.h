@@ -2,7 +2,10 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "common/base/scheduler.h"
 #include "common/net/budget.h"
@@ -14,8 +17,14 @@ namespace bloomgrid::net {
 // What the ledgers of one listener share.
 struct Port {
   std::shared_ptr<Budget> budget;
+  std::uint16_t number = 0;
   std::atomic<std::uint64_t> connections = 0;
+  std::mutex mutex;
+  std::map<std::string_view, Instant> quiet_until;  // for each limit's warning; under mutex
 };
+
+// Makes a connection's reads and writes fail, destroys nothing, and returns the peer's address.
+using EndConnection = std::function<std::string()>;
 
 class Account;
 
@@ -25,16 +34,17 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
   Ledger(Scheduler& scheduler, std::shared_ptr<Port> port);
   ~Ledger();
 
-  // `end` must make the connection's reads and writes fail, and destroy nothing. kOverloaded if the
-  // port is full.
-  Result<std::shared_ptr<Account>> open(std::function<void()> end);
+  // kOverloaded if the port is full.
+  Result<std::shared_ptr<Account>> open(EndConnection end);
 
  private:
   friend class Account;
 
   void close(Account& account);
   void change(Account& account, std::uint64_t bytes);
-  void end(Account& account);
+  // `limit` is a constant that says which was passed, or empty if nobody need know.
+  void end(Account& account, std::string_view limit);
+  void warn(std::string_view limit, std::string_view event);
   void publish();
   void relieve();
   [[nodiscard]] Ledger& fullest() const;
@@ -55,7 +65,7 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
 // One connection's entry in a ledger.
 class Account {
  public:
-  Account(std::shared_ptr<Ledger> ledger, std::function<void()> end)
+  Account(std::shared_ptr<Ledger> ledger, EndConnection end)
       : ledger_(std::move(ledger)), end_(std::move(end)) {}
   ~Account() { ledger_->close(*this); }
 
@@ -79,10 +89,11 @@ class Account {
   // Less than this does not put a timeout off, so that a trickle cannot keep a request open.
   static constexpr std::uint64_t kProgressBytes = 4096;
 
+  [[nodiscard]] bool idle() const { return held_bytes_ == 0 && !writing_ && !working_; }
   [[nodiscard]] bool times_out(Duration elapsed, const BudgetOptions& options);
 
   const std::shared_ptr<Ledger> ledger_;
-  std::function<void()> end_;  // null once it has been called
+  EndConnection end_;  // null once it has been called
   std::list<Account*>::iterator place_;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t moved_bytes_ = 0;  // since quiet_ was zero

@@ -32,7 +32,7 @@ class TcpStream final : public Stream, public std::enable_shared_from_this<TcpSt
 
   // Gives an accepted connection to `server`, unless the port is full.
   void enter(Ledger& ledger, Server& server) {
-    auto account = ledger.open([this] { abort(); });
+    auto account = ledger.open([this] { return abort(); });
     if (account.ok()) {
       account_ = std::move(*account);
       return server.accept(shared_from_this());
@@ -79,12 +79,14 @@ class TcpStream final : public Stream, public std::enable_shared_from_this<TcpSt
 
  private:
   // The kernel drops what it has yet to send, rather than keep it for a peer that does not read.
-  void abort() {
+  std::string abort() {
     error_code already_closed;
+    const tcp::endpoint peer = socket_.remote_endpoint(already_closed);
     int unsent = 0;
     ioctl(socket_.native_handle(), TIOCOUTQ, &unsent);
     socket_.set_option(asio::socket_base::linger(unsent > 0, 0), already_closed);
     socket_.close(already_closed);
+    return Address{peer.address().to_string(), peer.port()}.text();
   }
 
   Socket socket_;
@@ -167,13 +169,15 @@ struct Listener::State : std::enable_shared_from_this<State> {
 
 Listener::Listener(Loop& loop, const Address& address, std::shared_ptr<Budget> budget)
     : state_(std::make_shared<State>(loop)) {
-  state_->port->budget = std::move(budget);
+  state_->port->budget =
+      budget ? std::move(budget) : std::make_shared<Budget>(BudgetOptions(), nullptr);
   try {
     tcp::resolver resolver(loop.context());
     const tcp::endpoint endpoint =
         *resolver.resolve(address.host, std::to_string(address.port)).begin();
     state_->acceptor = tcp::acceptor(loop.context(), endpoint);
     state_->address = {address.host, state_->acceptor.local_endpoint().port()};
+    state_->port->number = state_->address.port;
   } catch (const boost::system::system_error& failure) {
     throw Error(ErrorCode::kInvalid,
                 fmt::format("cannot listen on {}: {}", address.text(), failure.code().message()));

@@ -21,9 +21,9 @@ class Listener {
     Server* server = nullptr;
   };
 
-  // Port 0 takes a free one. Throws kInvalid if the address cannot be bound.
-  Listener(Loop& loop, const Address& address,
-           std::shared_ptr<Budget> budget = std::make_shared<Budget>());
+  // Port 0 takes a free one. With no budget, it has a default one to itself. Throws kInvalid if the
+  // address cannot be bound.
+  Listener(Loop& loop, const Address& address, std::shared_ptr<Budget> budget = nullptr);
   ~Listener();
 
   [[nodiscard]] const Address& address() const;

@@ -48,6 +48,12 @@ class TlsServer final : public Server {
     });
   }
 
+  // Words would cost a handshake. This is the fatal alert "internal error", the nearest that TLS
+  // has.
+  [[nodiscard]] std::string refusal(const Error& /*why*/) const override {
+    return {21, 3, 3, 0, 2, 2, 80};
+  }
+
  private:
   struct Handshake {
     std::shared_ptr<TlsStream> stream;

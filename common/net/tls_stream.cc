@@ -33,12 +33,13 @@ bool expect_server(ssl_st* ssl, const std::string& host) {
 }
 
 std::string explain_failure(const ssl_st* ssl) {
-  const bool garbled = ERR_GET_REASON(ERR_peek_error()) == SSL_R_WRONG_VERSION_NUMBER;
+  const int reason = ERR_GET_REASON(ERR_peek_error());
   const std::string cause = take_tls_error();
   if (const long verdict = SSL_get_verify_result(ssl); verdict != X509_V_OK) {
     return std::string("its certificate is refused: ") + X509_verify_cert_error_string(verdict);
   }
-  return garbled ? "it does not speak TLS" : cause;
+  if (reason == SSL_R_TLSV1_ALERT_INTERNAL_ERROR) return "it may be full: " + cause;
+  return reason == SSL_R_WRONG_VERSION_NUMBER ? "it does not speak TLS" : cause;
 }
 
 // OpenSSL's view of the wire: it reads from unread_ and writes to queued_, and never waits.

@@ -57,6 +57,14 @@ class Limits : public testing::TestWithParam<Door> {
     }
   }
 
+  // How often the server's log has `text`.
+  int warnings(std::string_view text) {
+    const std::string log = server->process().err();
+    int count = 0;
+    for (auto at = log.find(text); at != std::string::npos; at = log.find(text, at + 1)) ++count;
+    return count;
+  }
+
   void expect_peak_below(std::size_t bytes) {
     const std::size_t peak = memory_of(server->process().pid(), "VmHWM:");
     EXPECT_GT(peak, 0);
@@ -148,6 +156,8 @@ TEST_P(Limits, AFullPortTurnsClientsAwayAndOtherPortsDoNot) {
   for (int i = 0; i < 3; ++i) ASSERT_TRUE(eventually(enters));
   const std::string refusal = Socket(port).read();
   EXPECT_NE(refusal.find("at most 3 connections"), std::string::npos) << refusal;
+  std::ignore = Socket(port).read();
+  EXPECT_EQ(warnings("turned a connection away: the port is full (--max-connections"), 1);
   greet(door.name == "Rpc" ? resp_door() : rpc_door());
   sockets.clear();
   EXPECT_TRUE(eventually(enters));
@@ -163,6 +173,7 @@ TEST_P(Limits, AFloodedPortCostsAnotherNothing) {
   for (int i = 0; i < 60; ++i) greet(door).send(hoard);
   biggest.send(request.substr(request.size() - 1));
   EXPECT_TRUE(receives(biggest, other.large_reply));
+  EXPECT_TRUE(eventually([&] { return warnings("(--max-buffered)") == 1; }));
 }
 
 TEST_P(Limits, AConnectionThatHoldsTooMuchIsEnded) {
@@ -170,12 +181,15 @@ TEST_P(Limits, AConnectionThatHoldsTooMuchIsEnded) {
   Socket& socket = greet(door);
   socket.send(door.large(8 * kMiB));
   EXPECT_FALSE(receives(socket, door.large_reply));
+  EXPECT_TRUE(eventually([&] { return warnings("(--max-buffered-each)") == 1; }));
+  EXPECT_EQ(warnings("ended a connection from 127.0.0.1:"), 1);
   expect_every_door_answers();
 }
 
 TEST_P(Limits, AnIdleConnectionIsEnded) {
   start({"--idle-timeout=300ms"});
   EXPECT_NO_THROW(std::ignore = greet(door).read());
+  EXPECT_EQ(warnings("ended a connection"), 0);
 }
 
 TEST_P(Limits, SlowClientsAreEndedAndIdleOnesAreNot) {
@@ -195,6 +209,7 @@ TEST_P(Limits, SlowClientsAreEndedAndIdleOnesAreNot) {
   EXPECT_NO_THROW(std::ignore = deaf.read());
   idle.send(request);
   EXPECT_TRUE(receives(idle, door.large_reply));
+  EXPECT_EQ(warnings("(--slow-timeout)"), 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(Doors, Limits, testing::Values(resp_door(), rpc_door(), http_door()),

@@ -41,6 +41,12 @@ class Certificates(Lab):
     def test_a_tls_client_at_a_plaintext_port_is_told_so(self):
         self.assert_fails(self.list(self.serve()), "not speak TLS")
 
+    def test_a_client_at_a_full_port_is_told_so(self):
+        server = self.serve(*identity(self.secrets.pem), "--max-connections=1")
+        self.connect(server.ports["rpc"], self.context())
+        self.assert_fails(self.list(server), "it may be full: ")
+        server.await_log("the port is full")
+
 
 class Port(Lab):
     def setUp(self):

@@ -23,7 +23,8 @@ sigset_t stop_signals() {
 
 Host::Host(const ListenOptions& options, Security security)
     : security_(std::move(security)),
-      budget_(std::make_shared<net::Budget>(options.budget)),
+      budget_(std::make_shared<net::Budget>(
+          options.budget, [](const std::string& event) { log::warn("{}", event); })),
       monitor_(budget_) {
   const unsigned count = options.threads.value_or(std::min(usable_cores(), kMostThreads));
   if (count == 0 || count > kMostThreads) {
