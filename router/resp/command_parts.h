@@ -36,6 +36,15 @@ Number parse(std::string_view text, const char* refusal) {
   return value;
 }
 
+inline std::int64_t parse_integer(std::string_view text) {
+  return parse<std::int64_t>(text, "ERR value is not an integer or out of range");
+}
+
+// There is only number 0.
+inline void check_database(std::string_view index) {
+  if (parse_integer(index) != 0) refuse("ERR DB index is out of range");
+}
+
 // Whether `text` matches a pattern of *, ? and [...].
 bool matches_glob(std::string_view pattern, std::string_view text);
 

@@ -83,8 +83,7 @@ void client(Peer& peer, Command command, const Done& done) {
 }
 
 void select(Peer& /*peer*/, Command command, const Done& done) {
-  if (parse<std::int64_t>(command[1], "ERR value is not an integer or out of range") != 0)
-    refuse("ERR DB index is out of range");
+  check_database(command[1]);
   done(write_ok);
 }
 
@@ -103,6 +102,7 @@ void server_info(Peer& /*peer*/, Command /*command*/, const Done& done) {
 // How Bloomgrid persists, in Redis's terms.
 void config(Peer& /*peer*/, Command command, const Done& done) {
   if (!is_word(command[1], "get")) refuse_word("subcommand", command[1]);
+  if (command.size() < 3) refuse_size("config|get");
   std::map<std::string_view, std::string_view> settings = {
       {"appendfsync", "always"}, {"appendonly", "yes"}, {"save", ""}};
   std::erase_if(settings, [&](const auto& setting) {

@@ -75,6 +75,8 @@ void scan(Peer& peer, Command command, const Done& done) {
       filters_wanted = is_word(option[1], "mbbloom--");
     } else if (!is_word(option[0], "count")) {
       refuse_word("option", option[0]);
+    } else if (parse_integer(option[1]) < 1) {
+      refuse("ERR syntax error");
     }
   }
   peer.router.names.list(replying<NameList>(done, [=](Reply& it, const NameList& names) {
@@ -96,6 +98,8 @@ void type(Peer& peer, Command command, const Done& done) {
 void memory(Peer& peer, Command command, const Done& done) {
   if (!is_word(command[1], "usage")) refuse_word("subcommand", command[1]);
   if (command.size() != 3 && command.size() != 5) refuse_size("memory|usage");
+  if (command.size() == 5 && (!is_word(command[3], "samples") || parse_integer(command[4]) < 0))
+    refuse("ERR syntax error");
   describe(
       peer, command[2], done, [](Reply& it, const FilterInfo& info) { it.integer(info.bits / 8); },
       &Reply::null);

@@ -40,18 +40,69 @@ void rename(Peer& peer, Command command, const Done& done) {
       }));
 }
 
+// EXPIRE's options.
+struct Condition {
+  // No expiry counts as the latest of all.
+  [[nodiscard]] bool holds(const cluster::Binding& filter, WallTime wanted) const {
+    const WallTime present = filter.expires_at.value_or(WallTime::max());
+    return !(filter.expires_at ? nx : xx) && (!gt || wanted > present) && (!lt || wanted < present);
+  }
+
+  bool nx = false;
+  bool xx = false;
+  bool gt = false;
+  bool lt = false;
+};
+
+Condition parse_condition(Command options) {
+  Condition it;
+  for (const std::string_view option : options) {
+    if (is_word(option, "nx")) {
+      it.nx = true;
+    } else if (is_word(option, "xx")) {
+      it.xx = true;
+    } else if (is_word(option, "gt")) {
+      it.gt = true;
+    } else if (is_word(option, "lt")) {
+      it.lt = true;
+    } else {
+      refuse_word("option", option);
+    }
+  }
+  if (it.nx && (it.xx || it.gt || it.lt))
+    refuse("ERR NX and XX, GT or LT options at the same time are not compatible");
+  if (it.gt && it.lt) refuse("ERR GT and LT options at the same time are not compatible");
+  return it;
+}
+
+// The condition is judged again inside the change, which another client's may come before.
+void expire_if(Peer& peer, const cluster::Binding& filter, Condition condition,
+               milliseconds lifetime, const Callback<std::int64_t>& reply) {
+  if (!condition.holds(filter, peer.router.scheduler.wall_time() + lifetime)) return reply(0);
+  const auto held = std::make_shared<bool>();
+  const auto change = [=](cluster::Binding& binding, WallTime now) {
+    *held = condition.holds(binding, now + lifetime);
+    if (*held) binding.expires_at = now + lifetime;
+  };
+  const auto changed = [=, &peer, name = filter.name, id = filter.id](Ok) {
+    if (!*held || lifetime.count() > 0) return reply(*held ? 1 : 0);
+    peer.router.names.drop(name, id, peer.deadline(), then_one(reply));
+  };
+  peer.router.names.amend(filter.name, filter.id, change, peer.deadline(),
+                          or_fail<Ok>(reply, changed));
+}
+
 template <std::int64_t kMillisPerUnit>
 void expire(Peer& peer, Command command, const Done& done) {
-  const auto units = parse<std::int64_t>(command[2], "ERR value is not an integer or out of range");
-  if (command.size() > 3) refuse_word("option", command[3]);
-  const milliseconds lifetime(std::clamp<std::int64_t>(units, 0, INT64_MAX / kMillisPerUnit) *
-                              kMillisPerUnit);
-  with_filter(
-      peer, command[1], done, 0, [=, &peer](const cluster::Binding& filter, const auto& reply) {
-        Names& names = peer.router.names;
-        units > 0 ? names.expire(filter.name, filter.id, lifetime, peer.deadline(), then_one(reply))
-                  : names.drop(filter.name, filter.id, peer.deadline(), then_one(reply));
-      });
+  const Condition condition = parse_condition(command.subspan(3));
+  const std::int64_t units = parse_integer(command[2]);
+  if (units > milliseconds(std::chrono::years(100)).count() / kMillisPerUnit)
+    refuse("ERR invalid expire time: the most is a century");
+  const milliseconds lifetime(std::max<std::int64_t>(units, 0) * kMillisPerUnit);
+  with_filter(peer, command[1], done, 0,
+              [=, &peer](const cluster::Binding& filter, const auto& reply) {
+                expire_if(peer, filter, condition, lifetime, reply);
+              });
 }
 
 void persist(Peer& peer, Command command, const Done& done) {

@@ -6,8 +6,13 @@ namespace {
 // It takes the admin role to replace a filter.
 Destination parse_destination(const Peer& peer, std::string_view name, Command options) {
   Destination to{std::string(name)};
-  for (const std::string_view option : options) {
-    if (!is_word(option, "replace")) refuse_word("option", option);
+  for (auto option = options.begin(); option != options.end(); ++option) {
+    // go-redis names the database in every COPY.
+    if (is_word(*option, "db") && option + 1 != options.end()) {
+      check_database(*++option);
+      continue;
+    }
+    if (!is_word(*option, "replace")) refuse_word("option", *option);
     if (const auto refusal = check_role(peer.role, Role::kAdmin))
       refuse(std::string("NOPERM ") + refusal->what());
     to.replace = true;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <sstream>
 #include <thread>
 
@@ -94,10 +95,37 @@ TEST_F(Lifetime, ExpiryIsSetShownAndUndone) {
   EXPECT_GT(client().filter("f").counters().expires_in_millis, 800'000U);
   EXPECT_EQ(ask({"PERSIST", "f"}), kOne);
   EXPECT_TRUE(ask({"EXPIRE", "f", "9223372036854775807"}).starts_with("-ERR invalid expire time"));
-  EXPECT_TRUE(ask({"EXPIRE", "f", "1", "NX"}).starts_with("-ERR unknown option"));
+  EXPECT_TRUE(ask({"EXPIRE", "f", "1", "NZ"}).starts_with("-ERR unknown option"));
   EXPECT_EQ(number({"TTL", "f"}), -1);
   EXPECT_EQ(ask({"EXPIRE", "f", "-1"}), kOne);
   EXPECT_EQ(ask({"EXISTS", "f"}), kZero);
+}
+
+TEST_F(Lifetime, ExpiryIsSetOnlyIfItsConditionHolds) {
+  ask({"BF.ADD", "f", "ant"});
+  EXPECT_EQ(ask({"EXPIRE", "f", "1000", "XX"}), kZero);
+  EXPECT_EQ(ask({"EXPIRE", "f", "1000", "GT"}), kZero);
+  EXPECT_EQ(ask({"EXPIRE", "f", "1000", "XX", "LT"}), kZero);
+  EXPECT_EQ(ask({"EXPIRE", "f", "2000", "LT"}), kOne);
+  EXPECT_EQ(ask({"EXPIRE", "f", "9000", "NX"}), kZero);
+  EXPECT_EQ(ask({"EXPIRE", "f", "3000", "lt"}), kZero);
+  EXPECT_EQ(ask({"EXPIRE", "f", "-1", "GT"}), kZero);
+  EXPECT_EQ(ask({"PEXPIRE", "f", "3000000", "XX", "GT"}), kOne);
+  EXPECT_TRUE(ask({"EXPIRE", "f", "1", "NX", "XX"}).starts_with("-ERR NX and XX, GT or LT"));
+  EXPECT_TRUE(ask({"EXPIRE", "f", "1", "GT", "LT"}).starts_with("-ERR GT and LT"));
+  EXPECT_NEAR(static_cast<double>(number({"TTL", "f"})), 2900, 100);
+  EXPECT_EQ(ask({"EXPIRE", "f", "0", "LT"}), kOne);
+  EXPECT_EQ(ask({"EXISTS", "f"}), kZero);
+}
+
+TEST_F(Lifetime, OneOfManyRacingConditionalExpiriesWins) {
+  ask({"BF.ADD", "f", "ant"});
+  std::deque<Socket> racers;
+  for (int i = 0; i < 16; ++i) racers.emplace_back(server.resp_port());
+  for (const Socket& racer : racers) racer.send(resp_command({"EXPIRE", "f", "1000", "NX"}));
+  int winners = 0;
+  for (Socket& racer : racers) winners += racer.read_resp() == kOne ? 1 : 0;
+  EXPECT_EQ(winners, 1);
 }
 
 TEST_F(Lifetime, AnExpiryOutlivesAKillAndFreesTheMemoryUnasked) {

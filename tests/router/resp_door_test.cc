@@ -139,6 +139,8 @@ TEST_F(RespDoor, ManagesFiltersAsKeys) {
             "*2\r\n$1\r\n0\r\n*1\r\n$1\r\nb\r\n");
   EXPECT_EQ(redis.ask({"TYPE", "b"}), "+MBbloom--\r\n");
   EXPECT_EQ("*1\r\n" + redis.ask({"MEMORY", "USAGE", "b"}), redis.ask({"BF.INFO", "b", "SIZE"}));
+  EXPECT_EQ(redis.ask({"COPY", "ab", "b", "DB", "0", "REPLACE"}),
+            ":1\r\n");  // as go-redis sends it
   EXPECT_EQ(redis.ask({"FLUSHALL"}), "+OK\r\n");
   EXPECT_EQ(redis.ask({"TYPE", "b"}), "+none\r\n");
   EXPECT_EQ(redis.ask({"DBSIZE"}), ":0\r\n");
@@ -187,6 +189,12 @@ TEST_F(RespDoor, RefusesBadCommandsAndMakesNothing) {
       {{"BF.INSERT", "f", "CAPACITY", "9", "ITEMS"}, "ERR wrong number of arguments"},
       {{"AUTH", "secret"}, "ERR AUTH was given, but this server has no password"},
       {{"SELECT", "1"}, "ERR DB index is out of range"},
+      {{"COPY", "e", "f", "DB", "1"}, "ERR DB index is out of range"},
+      {{"COPY", "e", "f", "DB"}, "ERR unknown option"},
+      {{"SCAN", "0", "COUNT", "0"}, "ERR syntax error"},
+      {{"SCAN", "0", "COUNT", "x"}, "ERR value is not an integer"},
+      {{"MEMORY", "USAGE", "f", "SAMPLE", "5"}, "ERR syntax error"},
+      {{"CONFIG", "GET"}, "ERR wrong number of arguments for 'config|get' command"},
       {{"WATCH", "f"}, "ERR WATCH is not supported"},
       {{"BF.ADD", "f", "a", "b"}, "ERR wrong number of arguments for 'bf.add' command"},
       {{"BF.ADD", std::string(1025, 'n'), "a"}, "ERR a filter's name may have at most 1024 bytes"},
