@@ -9,6 +9,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "common/base/lines.h"
 #include "common/base/units.h"
 
 namespace bloomgrid {
@@ -25,7 +26,6 @@ constexpr std::size_t kMostFileBytes = std::size_t{64} << 10;
 }  // namespace
 
 std::vector<std::string> token_lines(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<std::string> lines;
   std::istringstream stream{std::string(text)};

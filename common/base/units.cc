@@ -18,7 +18,6 @@ std::string format_bytes(std::uint64_t bytes) {
 
 std::string format_count(std::uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
 
-// fmt 9 aborts on some invalid UTF-8, so it is given one valid character at a time.
 std::string format_duration(std::chrono::milliseconds time) {
   constexpr std::array<std::pair<std::int64_t, std::string_view>, 5> kUnits{
       {{86'400'000, "d"}, {3'600'000, "h"}, {60'000, "m"}, {1000, "s"}, {1, "ms"}}};
@@ -31,6 +30,7 @@ std::string format_duration(std::chrono::milliseconds time) {
   return text.empty() ? "0s" : text;
 }
 
+// fmt 9 aborts on some invalid UTF-8, so it is given one valid character at a time.
 std::string quote(std::string_view text) {
   using Utf8 = boost::nowide::utf::utf_traits<char>;
   std::string quoted = "\"";

@@ -89,15 +89,20 @@ TEST(KeyFile, EncodingIsConvertedToUtf8) {
   EXPECT_THAT(refusal_of("a", {.encoding = "klingon"}), HasSubstr("unknown encoding \"klingon\""));
 }
 
-TEST(KeyFile, WhatIsNotUtf8TextIsRefusedByName) {
-  EXPECT_THAT(refusal_of("\xFF\xFEx\0\n\0y\0\n\0"s), HasSubstr("utf-16le"));
-  EXPECT_THAT(refusal_of("x\0\n\0y\0\n\0"s), HasSubstr("UTF-16"));
-  EXPECT_THAT(refusal_of("Ann\nZo\xEB\n"), HasSubstr("line 2 is not UTF-8 text"));
-  EXPECT_THAT(refusal_of(std::string(kBlock, '\n') + "Zo\xEB\n"), HasSubstr("iso-8859-1"));
-  EXPECT_THAT(refusal_of(test::run({"gzip"}, "a\nb\n").out), HasSubstr("gzip"));
-  EXPECT_THAT(refusal_of("PK\3\4\x14" + std::string(21, '\0') + "\x0F\0\0\0xl/workbook.xml"s +
-                         std::string(200, '\0')),
-              testing::ContainsRegex("Zip|Excel"));
+TEST(KeyFile, WhatIsNotUtf8TextIsRefusedWithItsLineAndTheRemedies) {
+  const std::vector<std::pair<std::string, std::size_t>> cases = {
+      {"\xFF\xFEx\0\n\0y\0\n\0"s, 1},
+      {"x\0\n\0y\0\n\0"s, 1},
+      {"Ann\nZo\xEB\n", 2},
+      {std::string(kBlock, '\n') + "Zo\xEB\n", kBlock + 1},
+      {test::run({"gzip"}, "a\nb\n").out, 1},
+      {"PK\3\4\x14" + std::string(21, '\0') + "\x0F\0\0\0xl/workbook.xml"s, 1},
+  };
+  for (const auto& [file, line] : cases) {
+    EXPECT_THAT(refusal_of(file),
+                testing::ContainsRegex("line " + std::to_string(line) +
+                                       " is not UTF-8 text.*--encoding.*utf-16.*workbook.*--raw"));
+  }
 }
 
 TEST(KeyFile, RawTakesAnyBytes) {

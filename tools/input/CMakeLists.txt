@@ -1,4 +1,4 @@
 bloomgrid_library(input
-  SOURCES byte_source.cc csv_column.cc csv_rows.cc encoding.cc key_reader.cc
+  SOURCES byte_source.cc csv_column.cc csv_rows.cc decoder.cc key_reader.cc
   PUBLIC bloomgrid::base
-  PRIVATE Boost::headers PkgConfig::magic ${CSV_LIBRARY})
+  PRIVATE Boost::headers ${CSV_LIBRARY})

@@ -4,15 +4,17 @@
 #include <bloomgrid/limits.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
+#include "common/base/lines.h"
 #include "common/base/units.h"
 
 namespace bloomgrid::tools {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kNotText =
+    "is not UTF-8 text: give its --encoding, such as utf-16 or windows-1252; unpack an archive or "
+    "export a workbook as text; or keep the bytes with --raw";
 
 // A key and its line end take two bytes or more of any encoding.
 static_assert(ByteSource::kBlockBytes / 2 < limits::kKeysPerCall);
@@ -21,9 +23,6 @@ Error naming_file(const std::string& path, const Error& error) {
   return {error.code(), fmt::format("cannot read {}: {}",
                                     path == "-" ? "standard input" : quote(path), error.what())};
 }
-
-// The length of `text` up to and with its last line end.
-std::size_t whole_lines_of(std::string_view text) { return text.find_last_of("\r\n") + 1; }
 
 [[noreturn]] void refuse_long_line(std::uint64_t line_number) {
   throw Error(ErrorCode::kInvalid, fmt::format("line {} is longer than {}, the limit for a key",
@@ -40,26 +39,14 @@ KeyReader::KeyReader(const KeyFileOptions& options) try : options_(options), sou
 }
 
 template <typename Visit>
-void KeyReader::for_each_line(std::string_view text, Visit visit) {
+void KeyReader::take_lines(std::string_view text, Visit visit) {
   if (text.empty()) return;
-  const auto next = [text](char c, std::size_t from) {
-    return std::min(text.find(c, from), text.size());
-  };
-  std::size_t start = std::exchange(after_cr_, text.back() == '\r') && text[0] == '\n' ? 1 : 0;
-  // Each is searched for again only once passed, so a file without CRs pays one scan for them.
-  std::size_t cr = next('\r', start);
-  std::size_t lf = next('\n', start);
-  for (; start < text.size(); ++line_number_) {
-    if (cr < start) cr = next('\r', start);
-    if (lf < start) lf = next('\n', start);
-    const std::size_t end = std::min(cr, lf);
-    std::string_view line(text.data() + start, end - start);
-    // On any line, since files get concatenated.
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  if (std::exchange(after_cr_, text.back() == '\r') && text[0] == '\n') text.remove_prefix(1);
+  for_each_line(text, [&](std::string_view line) {
     if (line.size() > limits::kKeyBytes) refuse_long_line(line_number_);
     visit(line);
-    start = (lf == cr + 1 ? lf : end) + 1;
-  }
+    ++line_number_;
+  });
 }
 
 void KeyReader::read(KeyBatch& batch, std::chrono::milliseconds patience) try {
@@ -68,7 +55,7 @@ void KeyReader::read(KeyBatch& batch, std::chrono::milliseconds patience) try {
   if (column_) {
     pick_cells(*column_, batch);
   } else {
-    for_each_line(batch.text, [&batch](std::string_view line) {
+    take_lines(batch.text, [&batch](std::string_view line) {
       if (!line.empty()) batch.keys.emplace_back(line.data(), line.size());
     });
   }
@@ -86,24 +73,17 @@ void KeyReader::read_whole_lines(std::string& text, std::chrono::milliseconds pa
     refuse_after(text, "is not in the encoding " + quote(options_.encoding.value_or("")));
   }
   const std::size_t whole_lines = ended() ? text.size() : whole_lines_of(text);
-  if (!options_.raw) check_is_text(text, whole_lines);
+  if (!options_.raw) {
+    const std::size_t bad = find_non_text({text.data(), whole_lines});
+    if (bad != std::string_view::npos) refuse_after({text.data(), bad}, kNotText);
+  }
   unfinished_line_.assign(text, whole_lines);
   text.resize(whole_lines);
 }
 
-void KeyReader::check_is_text(std::string_view text, std::size_t whole_lines) {
-  const std::size_t bad = find_non_text(text.substr(0, whole_lines));
-  if (bad == std::string_view::npos) return;
-  // A format shows at the start of the file; an encoding, where the trouble is.
-  constexpr std::size_t kNearStart = 4096;
-  const std::string_view preceding = text.substr(0, bad);
-  const std::size_t sample = line_number_ == 1 && bad < kNearStart ? 0 : whole_lines_of(preceding);
-  refuse_after(preceding, "is not UTF-8 text: " + explain_non_text(text.substr(sample)));
-}
-
 void KeyReader::pick_cells(CsvColumn& column, KeyBatch& batch) {
   cells_.clear();
-  for_each_line(batch.text, [&](std::string_view line) {
+  take_lines(batch.text, [&](std::string_view line) {
     const std::string_view cell = column.feed(line, line_number_);
     if (!cell.empty()) cells_.append(cell).push_back('\n');
   });
@@ -115,7 +95,7 @@ void KeyReader::pick_cells(CsvColumn& column, KeyBatch& batch) {
 }
 
 void KeyReader::refuse_after(std::string_view preceding, std::string_view cause) {
-  for_each_line(preceding.substr(0, whole_lines_of(preceding)), [](std::string_view) {});
+  take_lines(preceding.substr(0, whole_lines_of(preceding)), [](std::string_view) {});
   throw Error(ErrorCode::kInvalid, fmt::format("line {} {}", line_number_, cause));
 }
 

@@ -9,7 +9,7 @@
 
 #include "tools/input/byte_source.h"
 #include "tools/input/csv_column.h"
-#include "tools/input/encoding.h"
+#include "tools/input/decoder.h"
 
 namespace bloomgrid::tools {
 
@@ -42,11 +42,10 @@ class KeyReader {
 
  private:
   void read_whole_lines(std::string& text, std::chrono::milliseconds patience);
-  void check_is_text(std::string_view text, std::size_t whole_lines);
   void pick_cells(CsvColumn& column, KeyBatch& batch);
   // Calls visit(line) for each line of `text`, and counts them.
   template <typename Visit>
-  void for_each_line(std::string_view text, Visit visit);
+  void take_lines(std::string_view text, Visit visit);
   // Throws for the line that `preceding`, which is not yet counted, leads up to.
   [[noreturn]] void refuse_after(std::string_view preceding, std::string_view cause);
 

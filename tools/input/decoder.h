@@ -3,7 +3,6 @@
 #include <iconv.h>
 
 #include <string>
-#include <string_view>
 
 namespace bloomgrid::tools {
 
@@ -23,11 +22,5 @@ class Decoder {
  private:
   iconv_t converter_;
 };
-
-// The offset of the first byte that no UTF-8 text holds (NUL is one), or npos.
-std::size_t find_non_text(std::string_view bytes);
-
-// Says what `sample` is, given that it is not UTF-8 text, and what to do about it.
-std::string explain_non_text(std::string_view sample);
 
 }  // namespace bloomgrid::tools
