@@ -1,10 +1,7 @@
 #include "cluster/control/admin.h"
 
-#include <fmt/core.h>
-
 #include <set>
 
-#include "cluster/control/records.h"
 #include "cluster/control/recovery.h"
 #include "cluster/model/rebalance.h"
 #include "common/base/gather.h"
@@ -124,13 +121,8 @@ class Admin::Recover : public std::enable_shared_from_this<Recover> {
  private:
   template <typename T, typename Next>
   Callback<T> then(Next next) {
-    return [self = shared_from_this(), next](Result<T> result) {
-      const Status status = attempt([&] {
-        next(std::move(*result));
-        return Ok{};
-      });
-      if (!status.ok()) self->done_(status.error());
-    };
+    return or_catch<T>(done_,
+                       [alive = shared_from_this(), next](T value) { next(std::move(value)); });
   }
 
   void ask(const std::vector<Registration>& nodes) {

@@ -57,4 +57,16 @@ Callback<T> or_fail(Callback<U> done, Next next) {
   };
 }
 
+// The same, for a `next` that may throw an Error in place of calling `done`.
+template <typename T, typename U, typename Next>
+Callback<T> or_catch(Callback<U> done, Next next) {
+  return [done = std::move(done), next = std::move(next)](Result<T> result) mutable {
+    try {
+      next(std::move(*result));
+    } catch (const Error& error) {
+      done(error);
+    }
+  };
+}
+
 }  // namespace bloomgrid

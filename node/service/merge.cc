@@ -55,14 +55,10 @@ class Merge : public std::enable_shared_from_this<Merge> {
   // Goes on with `next` if the call succeeded and the slots are as they were.
   template <typename T, typename Next>
   Callback<T> then(Next next) {
-    return [self = shared_from_this(), next](Result<T> result) {
-      const Status status = attempt([&] {
-        self->check_unchanged();
-        next(std::move(*result));
-        return Ok{};
-      });
-      if (!status.ok()) self->done_(status);
-    };
+    return or_catch<T>(done_, [self = shared_from_this(), next](T value) {
+      self->check_unchanged();
+      next(std::move(value));
+    });
   }
 
   void check_unchanged() const {

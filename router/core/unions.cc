@@ -35,13 +35,9 @@ class Unions::Walk : public std::enable_shared_from_this<Walk> {
           *sources_[i], id, unions_.scheduler_.now() + patience_,
           reads.branch<Extent>([this, i](Extent part) { parts_[i] = std::move(part); }));
     }
-    reads.finish(or_fail<Ok>(done_, [self = shared_from_this()](Ok) {
-      try {
-        self->visit_(self->parts_,
-                     or_fail<ExtentId>(self->done_, [self](ExtentId next) { self->read(next); }));
-      } catch (const Error& error) {
-        self->done_(error);
-      }
+    reads.finish(or_catch<Ok>(done_, [self = shared_from_this()](Ok) {
+      self->visit_(self->parts_,
+                   or_fail<ExtentId>(self->done_, [self](ExtentId next) { self->read(next); }));
     }));
   }
 

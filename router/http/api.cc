@@ -5,7 +5,6 @@
 
 #include "common/base/gather.h"
 #include "common/base/numbers.h"
-#include "common/base/units.h"
 #include "common/json/json.h"
 #include "router/http/fields.h"
 #include "router/http/key_calls.h"
