@@ -12,7 +12,7 @@ using client::call_and_wait;
 using client::kReadNothing;
 using Router = wire::Router::Client;
 
-constexpr std::uint32_t kSlots = 1024;
+constexpr std::uint32_t kSlots = 1024;  // fixed by the protocol: see verify in router.capnp
 constexpr std::uint32_t kSlotsPerVerify = 32;
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "common/base/files.h"
 #include "common/base/units.h"

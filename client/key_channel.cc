@@ -13,18 +13,16 @@ constexpr std::size_t kMostSinglesInBatch = 65'536;
 constexpr std::size_t kCallsBeforeHolding = 2;
 constexpr std::size_t kMostHeldKeys = 16'000;
 
-void check_length(std::string_view key) {
-  if (key.size() <= limits::kKeyBytes) return;
-  throw Error(ErrorCode::kInvalid, "a key may have at most " + format_bytes(limits::kKeyBytes));
-}
-
-void check_limits(const KeyList& keys) {
+std::optional<Error> check_limits(const KeyList& keys) {
   if (keys.size() > limits::kKeysPerCall) {
-    throw Error(ErrorCode::kInvalid,
-                "a call may have at most " + format_count(limits::kKeysPerCall) + " keys");
+    return Error(ErrorCode::kInvalid,
+                 "a call may have at most " + format_count(limits::kKeysPerCall) + " keys");
   }
-  for (std::size_t i = 0; keys.byte_count() > limits::kKeyBytes && i < keys.size(); ++i)
-    check_length(keys[i]);
+  for (std::size_t i = 0; keys.byte_count() > limits::kKeyBytes && i < keys.size(); ++i) {
+    if (keys[i].size() <= limits::kKeyBytes) continue;
+    return Error(ErrorCode::kInvalid, "a key may have at most " + format_bytes(limits::kKeyBytes));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -71,9 +69,7 @@ void KeyChannel::hash(Batch& batch, const HashingPtr& hashing) const {
 }
 
 void KeyChannel::send_batch(Operation operation, KeyList keys, Filter::BatchCallback done) {
-  try {
-    check_limits(keys);
-  } catch (const Error& error) {
+  if (const std::optional<Error> error = check_limits(keys)) {
     return session_.post([done = std::move(done), error, size = keys.size()] {
       done({std::vector(size, Answer::kFailed), error});
     });
@@ -201,18 +197,18 @@ void KeyChannel::ask_hashing(Instant deadline) {
     if (response.hasError()) throw wire::read(response.getError());
     return wire::read(response.getFilter().getHashing());
   };
-  session_.call<Hashing>(
-      deadline, fill, read, [this, self = shared_from_this()](const Result<Hashing>& found) {
-        std::vector<BatchPtr> waiting = std::exchange(awaiting_hashing_, {});
-        if (found.ok()) {
-          learn(*found);
-        } else {
-          finish(*waiting.front(),
-                 found.error());  // the others have time left, or came after the answer
-          waiting.erase(waiting.begin());
-        }
-        for (const BatchPtr& batch : waiting) dispatch(batch);
-      });
+  session_.call<Hashing>(deadline, fill, read,
+                         [this, self = shared_from_this()](const Result<Hashing>& found) {
+                           std::vector<BatchPtr> waiting = std::exchange(awaiting_hashing_, {});
+                           if (found.ok()) {
+                             learn(*found);
+                           } else {
+                             // The others have time left, or came after the answer.
+                             finish(*waiting.front(), found.error());
+                             waiting.erase(waiting.begin());
+                           }
+                           for (const BatchPtr& batch : waiting) dispatch(batch);
+                         });
 }
 
 void KeyChannel::conclude(const BatchPtr& batch, Result<Answers> result) {

@@ -2,9 +2,9 @@
 
 #include <bloomgrid/client.h>
 
-#include <future>
 #include <map>
 
+#include "common/base/wait.h"
 #include "common/net/rpc_client.h"
 #include "schema/router.capnp.h"
 
@@ -24,15 +24,11 @@ class Session {
   [[nodiscard]] Instant deadline() const { return now() + timeout_; }
   void post(Scheduler::Task task) { loop_.post(std::move(task)); }
 
-  // Calls `begin(done)`, and waits for what `done` is given. Throws kInvalid on the session's
-  // thread, where that would be for ever.
+  // As in wait.h. Throws kInvalid on the session's thread, where the wait would be for ever.
   template <typename T, typename Begin>
   T wait_for(Begin begin) {
     refuse_own_thread();
-    const auto promise = std::make_shared<std::promise<Result<T>>>();
-    std::future<Result<T>> future = promise->get_future();
-    begin([promise](Result<T> result) { promise->set_value(std::move(result)); });
-    return std::move(*future.get());
+    return bloomgrid::wait_for<T>(std::move(begin));
   }
 
   // Only on the session's thread. `fill(router)` makes the request, less its timeout, and

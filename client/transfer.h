@@ -21,7 +21,7 @@ embedded::Head fetch_head(Session& session, std::string_view name);
 void export_filter(Session& session, std::string_view name, const embedded::Head& head,
                    std::ostream& output, const OnProgress& progress);
 
-// Reads a whole export, calling `take` with each extent. Throws kDamaged.
+// An export is its head, and then extents up to the end of the stream. These throw kDamaged.
 embedded::Head read_head(std::istream& input);
 void read_extents(std::istream& input, const embedded::Head& head,
                   const std::function<void(const Extent&)>& take);
