@@ -7,6 +7,7 @@ namespace {
 
 using client::call_and_wait;
 using client::Handle;
+using client::Opened;
 using client::Operation;
 using Router = wire::Router::Client;
 
@@ -16,11 +17,11 @@ Request named(Request request, const Handle& filter) {
   return request;
 }
 
-// Reads a FilterRef: its hashing goes to the handle, and its id to the caller.
+// Reads a FilterRef: its hashing goes to the handle, and the rest to the caller.
 auto ref_reader(const Handle& filter) {
   return [keys = filter.keys](auto& response) {
     keys->learn(wire::read(response.getFilter().getHashing()));
-    return response.getFilter().getId();
+    return Opened{response.getFilter().getId(), response.getFilter().getRevision()};
   };
 }
 
@@ -53,13 +54,21 @@ FilterInfo describe(const Handle& filter, bool with_estimates) {
 // Sends the request that `make(router)` starts, about the filter that has the name now.
 template <typename Make>
 void change(const Handle& filter, Make make) {
-  const std::uint64_t id = filter.open(true);
-  const auto fill = [&](Router& router) {
-    auto request = named(make(router), filter);
-    request.setId(id);
-    return request;
-  };
-  call_and_wait<Ok>(*filter.session, fill, client::kReadNothing);
+  for (const Instant deadline = filter.session->deadline();;) {
+    const Opened opened = filter.open(true);
+    const auto fill = [&](Router& router) {
+      auto request = named(make(router), filter);
+      request.setId(opened.id);
+      if constexpr (requires { request.setRevision(0); }) request.setRevision(opened.revision);
+      return request;
+    };
+    try {
+      call_and_wait<Ok>(*filter.session, fill, client::kReadNothing);
+      return;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kStale || filter.session->now() >= deadline) throw;
+    }
+  }
 }
 
 void set_expiry(const Handle& filter, std::int64_t after_millis) {
@@ -87,16 +96,16 @@ void Handle::create(const FilterSpec& spec, const HashSpec& hash) const {
     wire::write(request.initHash(), hash);
     return request;
   };
-  call_and_wait<std::uint64_t>(*session, fill, ref_reader(*this));
+  call_and_wait<Opened>(*session, fill, ref_reader(*this));
 }
 
-std::uint64_t Handle::open(bool fresh) const {
+Opened Handle::open(bool fresh) const {
   const auto fill = [&](Router& router) {
     auto request = named(router.openRequest(), *this);
     request.setFresh(fresh);
     return request;
   };
-  return call_and_wait<std::uint64_t>(*session, fill, ref_reader(*this));
+  return call_and_wait<Opened>(*session, fill, ref_reader(*this));
 }
 
 Initialised Filter::try_init(std::uint64_t expected_insertions, double false_probability) const {

@@ -21,7 +21,8 @@ Error closed() { return {ErrorCode::kUnavailable, "the client has been closed"};
 
 }  // namespace
 
-Session::Session(const ClientOptions& options) : timeout_(options.timeout) {
+Session::Session(const ClientOptions& options)
+    : timeout_(options.timeout), addresses_(options.servers) {
   if (options.servers.empty()) throw Error(ErrorCode::kInvalid, "no server is given");
   const Duration patience = options.servers.size() > 1 ? kHungRouter : timeout_ + 2 * kGrace;
   const net::Credentials credentials = credentials_of(options);
@@ -60,9 +61,11 @@ void Session::begin(Instant deadline, Send send, Callback<Ok> done) {
   Call& call = calls_.emplace(id, Call{std::move(send), std::move(done), deadline}).first->second;
   call.timer = loop_.after(deadline + kGrace - loop_.now(), [this, id] {
     const std::optional<Error>& obstacle = calls_.at(id).obstacle;
-    finish(id, Error(ErrorCode::kUnavailable,
-                     std::string("timed out: ") +
-                         (obstacle ? obstacle->what() : "the server does not answer")));
+    finish(id,
+           Error(ErrorCode::kUnavailable,
+                 std::string("timed out: ") +
+                     (obstacle ? obstacle->what()
+                               : "the server at " + addresses_[current_] + " does not answer")));
   });
   if (!resend_due_) this->send(id, call);  // else it must not overtake those that wait
   if (routers_.size() > 1 && !std::exchange(pinging_, true)) keep_pinging();

@@ -82,6 +82,7 @@ class Session {
   void finish(std::uint64_t id, const Status& status);
 
   const std::chrono::milliseconds timeout_;
+  const std::vector<std::string> addresses_;
   net::Loop loop_;
   // All that follows is used on the loop.
   std::vector<std::unique_ptr<net::RpcClient>> routers_;

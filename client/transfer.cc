@@ -193,12 +193,18 @@ Filter Client::import(std::string_view name, std::istream& input, Existing exist
 
 Filter Client::merge(std::string_view name, const std::vector<std::string>& sources,
                      Existing existing) const {
+  std::uint64_t replaced = 0;
+  if (existing == Existing::kReplace) {
+    const auto found = attempt([&] { return filter(name).handle_->open(true); });
+    if (!found.is(ErrorCode::kNotFound)) replaced = found->id;
+  }
   const auto fill = [&, id = client::new_request_id()](client::Router& router) {
     auto request = router.mergeRequest();
     request.setRequest(id);
     auto names = request.initSources(wire::count(sources));
     for (unsigned i = 0; i < names.size(); ++i) names.set(i, wire::pack(sources[i]));
     client::write(request.initTo(), {std::string(name), existing});
+    request.getTo().setReplaceOnly(replaced);
     return request;
   };
   client::call_and_wait<Ok>(*session_, fill, client::kReadNothing, client::kLongestUnion);

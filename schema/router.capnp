@@ -38,9 +38,13 @@ interface Router {
   clear @7 Target -> Outcome;
   drop @8 Target -> Outcome;
 
-  rename @16 (timeoutMillis :UInt32, name :Data, id :UInt64, to :Data, replace :Bool) -> Outcome;
-  expire @17 (timeoutMillis :UInt32, name :Data, id :UInt64, afterMillis :Int64) -> Outcome;
+  rename @16 (timeoutMillis :UInt32, name :Data, id :UInt64, to :Data, replace :Bool,
+              revision :UInt64) -> Outcome;
+  expire @17 (timeoutMillis :UInt32, name :Data, id :UInt64, afterMillis :Int64, revision :UInt64)
+      -> Outcome;
   # These fail unless the name is bound to `id`, as a fresh open found it. A negative time is never.
+  # Give that open's `revision` if you may resend the call, so that a first attempt which lingers in
+  # a hung router cannot undo later changes. It then fails with `stale`: open again, and repeat.
 
   merge @18 (timeoutMillis :UInt32, request :UInt64, sources :List(Data), to :Destination) -> Outcome;
   overlap @19 (timeoutMillis :UInt32, first :Data, second :Data)
@@ -87,6 +91,7 @@ struct FilterRef {
   id @0 :UInt64;
   hashing @1 :Types.Hashing;
   plan @2 :Types.FilterPlan;
+  revision @3 :UInt64;  # Rises with each change to the name's entry.
 }
 
 struct Entry {
@@ -100,6 +105,8 @@ struct Destination {
   name @0 :Data;
   replace @1 :Bool;  # A filter that has the name; else the call fails with `exists`.
   expiresInMillis @2 :Int64 = -1;
+  replaceOnly @3 :UInt64 = 0xffffffffffffffff;
+  # The id that a fresh open found, or 0 if none, for the same reason as a rename's `revision`.
 }
 
 struct HashSpec {

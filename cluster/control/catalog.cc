@@ -28,6 +28,10 @@ Error unexpected(std::string_view name, const BindingPtr& found) {
   return found ? replaced_meanwhile(name) : no_such_filter(name);
 }
 
+Error changed_since(std::string_view name) {
+  return {ErrorCode::kStale, "the filter " + quote(name) + " has changed meanwhile"};
+}
+
 auto is_bound_to(FilterId id) {
   return [id](const BindingPtr& bound) { return bound && bound->id == id; };
 }
@@ -141,17 +145,23 @@ void Catalog::drop(const std::string& name, FilterId id, Instant deadline, Callb
 }
 
 void Catalog::amend(const std::string& name, FilterId id, Amend change, Instant deadline,
-                    Callback<Ok> done) {
-  const auto next = [change = std::move(change)](const BindingPtr& bound,
-                                                 const Change::View& view) {
+                    Callback<Ok> done, Revision revision) {
+  const auto applies = [=](const BindingPtr& bound) {
+    return is_bound_to(id)(bound) && (revision == 0 || bound->revision == revision);
+  };
+  const auto wanted = std::make_shared<std::string>();
+  const auto next = [wanted, change = std::move(change)](const BindingPtr& bound,
+                                                         const Change::View& view) {
     Binding amended = *bound;
     change(amended, view.latest);
+    *wanted = encode(amended);
     return amended;
   };
   const auto check = [=](const BindingPtr& bound) {
-    is_bound_to(id)(bound) ? done(Ok{}) : done(unexpected(name, bound));
+    if (!is_bound_to(id)(bound)) return done(unexpected(name, bound));
+    revision == 0 || encode(*bound) == *wanted ? done(Ok{}) : done(changed_since(name));
   };
-  std::make_shared<Change>(*this, name, Change::Intent{is_bound_to(id), next})
+  std::make_shared<Change>(*this, name, Change::Intent{applies, next})
       ->run(deadline, or_fail<BindingPtr>(done, check));
 }
 
@@ -166,6 +176,8 @@ void Catalog::rename(const Renaming& renaming, Instant deadline, Callback<Ok> do
             is_bound_to(renaming.id)(target) ? done(Ok{}) : done(unexpected(renaming.from, source));
           }));
     }
+    if (renaming.revision != 0 && source->revision != renaming.revision)
+      return done(changed_since(renaming.from));
     if (!stays && renaming.ends_loading && !source->staged())
       return done(name_taken(renaming.from));
     if (stays && !(renaming.ends_loading && source->loading)) return done(Ok{});
@@ -186,7 +198,8 @@ void Catalog::move(const BindingPtr& source, const Renaming& renaming, Instant d
 
   const auto applies = [=](const BindingPtr& target) {
     if (target && target->id == moved.id) return target->version < moved.version;
-    return !target || renaming.replace;
+    return !target ||
+           (renaming.replace && target->id == renaming.replace_only.value_or(target->id));
   };
   const auto next = [=](const BindingPtr& target, const Change::View& view) {
     Binding binding = moved;
@@ -202,7 +215,8 @@ void Catalog::move(const BindingPtr& source, const Renaming& renaming, Instant d
   const auto ended = [=, this](const Result<BindingPtr>& target) {
     if (target.is(ErrorCode::kStale)) return rename(renaming, deadline, done);
     if (!target.ok()) return done(target.error());
-    if (!is_bound_to(moved.id)(*target)) return done(name_taken(moved.name));
+    if (!is_bound_to(moved.id)(*target))
+      return done(renaming.replace ? replaced_meanwhile(moved.name) : name_taken(moved.name));
     // Whoever next meets the old name would finish it too.
     resolve(source->name, deadline, [done](const Result<BindingPtr>&) { done(Ok{}); });
   };

@@ -51,6 +51,9 @@ struct Renaming {
   bool replace = true;        // a filter that has that name; else fail with kExists
   bool ends_loading = false;  // the filter is whole, and may answer keys
   Lifetime lifetime;          // if given, in place of the filter's own
+  // These keep a late copy of a call that was resent from undoing what has happened since.
+  std::optional<FilterId> replace_only;
+  Revision revision = 0;  // if not 0, fail with kStale unless `from` is still at it
 };
 
 // Changes names' bindings. Each change records its intent, has every holder carry it out, then
@@ -77,9 +80,10 @@ class Catalog {
   // Readers of the new name see its old filter or this one, and never none.
   void rename(const Renaming& renaming, Instant deadline, Callback<Ok> done);
   // Changes what nodes need not know: the expiry, or how far loading has come. `now` is not early.
+  // `revision` is as in a Renaming.
   using Amend = std::function<void(Binding&, WallTime now)>;
   void amend(const std::string& name, FilterId id, Amend change, Instant deadline,
-             Callback<Ok> done);
+             Callback<Ok> done, Revision revision = 0);
 
  private:
   class Change;

@@ -114,22 +114,23 @@ void Names::rename(const cluster::Renaming& renaming, Instant deadline, Callback
 }
 
 void Names::amend(const std::string& name, FilterId id, cluster::Catalog::Amend change,
-                  Instant deadline, Callback<Ok> done) {
-  catalog_.amend(name, id, std::move(change), deadline, [=, this](const Status& status) {
+                  Instant deadline, Callback<Ok> done, cluster::Revision revision) {
+  const auto amended = [=, this](const Status& status) {
     // Not doubt(), after which the reaper would not know of it until the store's hint came.
     find_fresh(name, deadline, [=](const Result<BindingPtr>&) { done(status); });
-  });
+  };
+  catalog_.amend(name, id, std::move(change), deadline, amended, revision);
 }
 
 void Names::expire(const std::string& name, FilterId id, cluster::Lifetime lifetime,
-                   Instant deadline, Callback<Ok> done) {
+                   Instant deadline, Callback<Ok> done, cluster::Revision revision) {
   if (lifetime && (lifetime->count() < 0 || *lifetime > std::chrono::years(100))) {
     return done(Error(ErrorCode::kInvalid, "invalid expire time: the most is a century"));
   }
   const auto set = [lifetime](cluster::Binding& binding, WallTime now) {
     binding.expires_at = lifetime ? std::optional(now + *lifetime) : std::nullopt;
   };
-  amend(name, id, set, deadline, std::move(done));
+  amend(name, id, set, deadline, std::move(done), revision);
 }
 
 Callback<BindingPtr> Names::remembering(const std::string& name, Callback<BindingPtr> done) {

@@ -39,10 +39,10 @@ class Names {
   void drop(const std::string& name, FilterId id, Instant deadline, Callback<Ok> done);
   void rename(const cluster::Renaming& renaming, Instant deadline, Callback<Ok> done);
   void amend(const std::string& name, FilterId id, cluster::Catalog::Amend change, Instant deadline,
-             Callback<Ok> done);
+             Callback<Ok> done, cluster::Revision revision = 0);
   // From now on. Fails with kInvalid unless the lifetime is from 0 to a century.
   void expire(const std::string& name, FilterId id, cluster::Lifetime lifetime, Instant deadline,
-              Callback<Ok> done);
+              Callback<Ok> done, cluster::Revision revision = 0);
 
  private:
   struct Waiter {

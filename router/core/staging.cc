@@ -43,7 +43,8 @@ void Staging::write(const std::string& name, std::optional<Extent> extent, Insta
 void Staging::publish(const std::string& name, FilterId id, const Destination& to, Instant deadline,
                       Callback<Ok> done) {
   if (name == to.name) return done(cluster::name_taken(name));
-  names_.rename({name, id, to.name, to.replace, true, to.lifetime}, deadline, std::move(done));
+  names_.rename({name, id, to.name, to.replace, true, to.lifetime, to.replace_only}, deadline,
+                std::move(done));
 }
 
 void Staging::discard(const std::string& name, Instant deadline, Callback<Ok> done) {

@@ -9,6 +9,7 @@ struct Destination {
   std::string name;
   bool replace = false;  // a filter that has it; else fail with kExists
   cluster::Lifetime lifetime;
+  std::optional<FilterId> replace_only;  // as in a Renaming
 };
 
 // Builds a filter under a hidden name, and gives it its own at one stroke. One that is left half

@@ -17,6 +17,7 @@ Role role_for(wire::Destination::Reader to) {
 Destination read_destination(wire::Destination::Reader in) {
   constexpr std::chrono::milliseconds kLongest = std::chrono::years(100);
   Destination to{wire::to_string(in.getName()), in.getReplace()};
+  if (in.getReplaceOnly() != UINT64_MAX) to.replace_only = FilterId{in.getReplaceOnly()};
   if (in.getExpiresInMillis() >= 0)
     to.lifetime = std::min(std::chrono::milliseconds(in.getExpiresInMillis()), kLongest);
   return to;
@@ -80,8 +81,11 @@ class RouterService final : public wire::Router::Server {
 
   kj::Promise<void> rename(RenameContext context) override {
     const auto start = [this](auto params, Instant deadline, auto done) {
-      router_.names.rename({wire::to_string(params.getName()), FilterId{params.getId()},
-                            wire::to_string(params.getTo()), params.getReplace()},
+      router_.names.rename({.from = wire::to_string(params.getName()),
+                            .id = FilterId{params.getId()},
+                            .to = wire::to_string(params.getTo()),
+                            .replace = params.getReplace(),
+                            .revision = params.getRevision()},
                            deadline, done);
     };
     return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
@@ -91,7 +95,8 @@ class RouterService final : public wire::Router::Server {
     const auto start = [this](auto params, Instant deadline, auto done) {
       const std::int64_t millis = params.getAfterMillis();
       router_.names.expire(wire::to_string(params.getName()), FilterId{params.getId()},
-                           millis < 0 ? std::nullopt : cluster::Lifetime(millis), deadline, done);
+                           millis < 0 ? std::nullopt : cluster::Lifetime(millis), deadline, done,
+                           params.getRevision());
     };
     return answer<Ok>(context, Role::kAdmin, start, kWriteNothing);
   }
@@ -254,6 +259,7 @@ class RouterService final : public wire::Router::Server {
   static constexpr auto kWriteNothing = [](auto, Ok) {};
   static constexpr auto kWriteRef = [](auto out, const BindingPtr& binding) {
     out.initFilter().setId(raw(binding->id));
+    out.getFilter().setRevision(binding->revision);
     wire::write(out.getFilter().initHashing(), binding->hashing);
     wire::write(out.getFilter().initPlan(), binding->plan);
   };

@@ -1,5 +1,6 @@
-bloomgrid_test(client SOURCES client_test.cc handle_test.cc transfer_test.cc
-               LIBRARIES bloomgrid::client bloomgrid::filter bloomgrid::test_cluster bloomgrid::test_server)
+bloomgrid_test(client SOURCES client_test.cc handle_test.cc late_call_test.cc transfer_test.cc
+               LIBRARIES bloomgrid::client bloomgrid::filter bloomgrid::login bloomgrid::router_schema
+                         bloomgrid::test_cluster bloomgrid::test_server)
 target_compile_definitions(client_test PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures"
   SIGN_UP_EXAMPLE="$<TARGET_FILE:sign_up>" CRAWLER_EXAMPLE="$<TARGET_FILE:crawler>")
 add_dependencies(client_test crawler sign_up)
