@@ -22,8 +22,10 @@ class Checker:
         self.windows = windows
         self.changes = defaultdict(list)
         for change in changes:
-            for name in {change.name, change.to or change.name}:
-                self.changes[name].append(change)
+            if change.verb != "copy":
+                self.changes[change.name].append(change)
+            if change.to:
+                self.changes[change.to].append(change)
         # By name, then batch.
         self.calls = defaultdict(lambda: defaultdict(list))
         self.adds = defaultdict(lambda: defaultdict(list))
@@ -32,20 +34,23 @@ class Checker:
             if call.stored:
                 self.adds[call.name][call.batch].append(call)
         for change in sorted(changes, key=lambda it: it.start):
-            if change.verb == "rename" and change.end < math.inf:
+            if change.to and change.end < math.inf:
                 self._follow(change)
 
     def _during(self, name, start, end):
         return [it for it in self.changes[name] if it.start < end and it.end > start]
 
-    def _follow(self, renaming):
-        """The old name's adds, even those that overlap the renaming, hold under the new one."""
-        for batch, adds in self.adds[renaming.name].items():
+    def _follow(self, move):
+        """Adds hold under the new name too: those before a copy, and all before a renaming ends."""
+        for batch, adds in self.adds[move.name].items():
             for add in adds:
-                end = max(add.end, renaming.end)
-                if self._during(renaming.name, add.start, end) == [renaming]:
-                    self.adds[renaming.to][batch].append(
-                        replace(add, name=renaming.to, start=renaming.end, end=end))
+                end = max(add.end, move.end)
+                undisturbed = (add.end < move.start and self._kept(move.name, add.start, end)
+                               if move.verb == "copy"
+                               else self._during(move.name, add.start, end) == [move])
+                if undisturbed:
+                    self.adds[move.to][batch].append(
+                        replace(add, name=move.to, start=move.end, end=end))
 
     def _kept(self, name, start, end):
         """Whether the filter must have forgotten nothing that was added between these times."""

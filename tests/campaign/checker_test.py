@@ -56,6 +56,11 @@ class CheckerTest(unittest.TestCase):
         self.expect([], add(1, 2), there, absent(7, 8), absent(4, 5, "b"))
         self.expect([], add(0, 1), Change("clear", "a", 1, 2), there, absent(7, 8, "b"))
 
+    def test_a_copy_has_the_keys_from_before_it_and_so_has_its_source(self):
+        copy = Change("copy", "a", 3, 6, "b")
+        self.expect(["false negative"] * 2, add(1, 2), copy, absent(4, 5), absent(7, 8, "b"))
+        self.expect([], add(1, 4), copy, absent(7, 8, "b"))
+
     def test_a_key_is_kept_for_its_window(self):
         self.expect(["false negative"], add(1, 2), absent(9, 10), windows={"a": 10})
         self.expect([], add(1, 2), absent(10, 12), windows={"a": 10})

@@ -12,7 +12,7 @@ TIMEOUT = 20
 
 
 class Catalog:
-    """Clears, renames, replaces, drops and creates two filters, by the CLI, HTTP and RESP."""
+    """Creates, clears, renames, copies, replaces and drops two filters by the CLI, HTTP and RESP."""
 
     def __init__(self, workload):
         self.workload, self.lab, self.history = workload, workload.lab, workload.history
@@ -27,15 +27,15 @@ class Catalog:
         name, other = chance.sample(sorted(self._exists), 2)
         verb = "create"
         if self._exists[name]:
-            verb = chance.choice(["clear", "rename", "rename", "drop"])
-        to = other if verb == "rename" else ""
+            verb = chance.choice(["clear", "rename", "rename", "copy", "drop"])
+        to = other if verb in ("rename", "copy") else ""
         action = chance.choice(self._ways(chance, verb, name, to))
         if not self.history.change(action, verb, name, to):
             # It may still happen at any time, so nothing more can be asked of these names.
             self.abandoned += self._exists
             self._exists = {}
         elif to:
-            self._exists |= {name: False, to: True}
+            self._exists |= {name: verb == "copy", to: True}
             self.workload.batches[to] += self.workload.batches[name][-50:]
         else:
             self._exists[name] = verb != "drop"
@@ -55,6 +55,7 @@ class Catalog:
                        lambda: resp("BF.RESERVE", name, ERROR_RATE, 50_000)],
             "clear": [cli, lambda: http("POST", f"{name}/clear")],
             "drop": [cli, lambda: http("DELETE", name), lambda: resp("DEL", name)],
+            "copy": [lambda: cli(to, "--replace"), lambda: resp("COPY", name, to, "REPLACE")],
             "rename": [lambda: cli(to, "--replace"), lambda: resp("RENAME", name, to),
                        lambda: http("POST", f"{name}/rename", to=to, replace=True)],
         }[verb]

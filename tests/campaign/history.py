@@ -49,7 +49,7 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A create, clear, drop or rename. One that failed may happen at any time, so it never ends."""
+    """A create, clear, drop, rename or copy. One that failed may yet happen, so it never ends."""
 
     verb: str
     name: str
