@@ -9,7 +9,7 @@ bloomgrid_library(router_doors
           resp/resp_door.cc resp/transaction.cc resp/transfer_commands.cc
           resp/union_commands.cc rpc/rpc_door.cc
   PUBLIC bloomgrid::router bloomgrid::net
-  PRIVATE bloomgrid::router_schema)
+  PRIVATE bloomgrid::router_schema Boost::headers)
 set_source_files_properties(resp/connection_commands.cc PROPERTIES
   COMPILE_DEFINITIONS BLOOMGRID_VERSION="${PROJECT_VERSION}")
 

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "common/base/units.h"
 #include "router/resp/command_parts.h"
 
@@ -26,7 +28,9 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
     std::ranges::replace(copy, '\0', '\x01');
     return copy;
   };
-  return fnmatch(whole(pattern).c_str(), whole(text).c_str(), 0) == 0;
+  // To Redis, only ^ negates a set.
+  const std::string escaped = boost::replace_all_copy(whole(pattern), "[!", "[\\!");
+  return fnmatch(escaped.c_str(), whole(text).c_str(), 0) == 0;
 }
 
 void describe(Peer& peer, std::string_view name, const Done& done,

@@ -135,6 +135,7 @@ TEST_F(RespDoor, ManagesFiltersAsKeys) {
     ASSERT_EQ(redis.ask({"BF.ADD", name, "x"}), ":1\r\n");
   EXPECT_EQ(redis.ask({"DBSIZE"}), ":3\r\n");
   EXPECT_EQ(redis.ask({"KEYS", "a[^b]*"}), "*1\r\n$2\r\nac\r\n");
+  EXPECT_EQ(redis.ask({"KEYS", "a[!b]"}), "*1\r\n$2\r\nab\r\n");
   EXPECT_EQ(redis.ask({"SCAN", "0", "MATCH", "?", "COUNT", "1"}),
             "*2\r\n$1\r\n0\r\n*1\r\n$1\r\nb\r\n");
   EXPECT_EQ(redis.ask({"TYPE", "b"}), "+MBbloom--\r\n");
