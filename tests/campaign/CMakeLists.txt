@@ -25,3 +25,11 @@ function(campaign_test name script)
            COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/${script} --build ${PROJECT_BINARY_DIR} ${ARGN})
   set_tests_properties(Campaign.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
+
+foreach(fault early-acknowledgement no-pledge)
+  campaign_test(Catches.${fault} campaign.py --clusters 1 --planted ${fault} --overlap 1 --only split_brain)
+endforeach()
+# Seeds that have shown faults. A seed repeats the faults, but not the timing.
+campaign_test(StartOnAFullDisk campaign.py --clusters 1 --seed 2 --faults 14)
+campaign_test(UnsureAndFailedKeysInOneBatch campaign.py --clusters 1 --seed 4 --faults 18)
+campaign_test(Soak soak.py --minutes 0.2)

@@ -1,9 +1,10 @@
-// `cluster verify`.
+// `cluster verify`, and what makes it clean.
 
 #include <future>
 
 #include "cluster/rpc/node_rpc.h"
 #include "tests/cluster/traffic.h"
+#include "tests/support/eventually.h"
 
 namespace bloomgrid::test {
 namespace {
@@ -37,6 +38,16 @@ TEST_F(Verify, IsQuietUnderLiveAddsAndFindsAndRepairsARealDifference) {
   expect({"cluster", "verify", "--repair"}, 0, "repaired ");
   expect(verify, 0, "the replicas agree");
   finish_traffic();
+}
+
+TEST_F(Verify, ReplicasComeToAgreeByThemselvesAfterAFault) {
+  start();
+  const NodeStatus odd = cluster.await(cluster.node_address(0), NodeState::kUp);
+  plant_key({NodeId{odd.id}, odd.address});
+  cluster.node(1).kill();
+  cluster.node(1).start();
+  cluster.await(Health::kHealthy);
+  EXPECT_TRUE(eventually([&] { return run(command({"cluster", "verify"})).status == 0; }));
 }
 
 }  // namespace
