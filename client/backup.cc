@@ -68,6 +68,26 @@ void check_file(const fs::path& file, const BackedUp& filter) {
   });
 }
 
+bool has_expired(const BackedUp& filter) {
+  return filter.expires_at && *filter.expires_at <= time_of_day();
+}
+
+// False if the filter expires first.
+bool restore_filter(client::Session& session, const BackedUp& filter, const fs::path& file,
+                    TakenNames taken, const OnProgress& progress) try {
+  if (has_expired(filter)) return false;
+  client::Destination to{filter.name,
+                         taken == TakenNames::kReplace ? Existing::kReplace : Existing::kKeep};
+  if (filter.expires_at)
+    to.expires_in = std::max(*filter.expires_at - time_of_day(), WallTime::duration());
+  read_file(file,
+            [&](std::istream& input) { client::import_filter(session, to, input, progress); });
+  return true;
+} catch (const Error&) {
+  if (has_expired(filter)) return false;  // as it was being given its name
+  throw;
+}
+
 }  // namespace
 
 // Filters keep the names that they had when it began.
@@ -106,8 +126,7 @@ BackupSummary Client::restore(const fs::path& folder, TakenNames taken,
                   fmt::format("a filter named {} exists already, so nothing was restored",
                               quote(filter.name)));
     }
-    if (!in_the_way && filter.expires_at.value_or(WallTime::max()) > time_of_day())
-      wanted.push_back(index);
+    if (!in_the_way && !has_expired(filter)) wanted.push_back(index);
   }
   for (const std::size_t index : wanted)
     check_file(client::file_of(folder, index, manifest[index].name), manifest[index]);
@@ -115,15 +134,12 @@ BackupSummary Client::restore(const fs::path& folder, TakenNames taken,
   BackupSummary summary{.skipped = manifest.size() - wanted.size()};
   for (const std::size_t index : wanted) {
     const BackedUp& filter = manifest[index];
-    client::Destination to{filter.name,
-                           taken == TakenNames::kReplace ? Existing::kReplace : Existing::kKeep};
-    if (filter.expires_at)
-      to.expires_in = std::max(*filter.expires_at - time_of_day(), WallTime::duration());
     const fs::path file = client::file_of(folder, index, filter.name);
-    read_file(file, [&](std::istream& input) {
-      client::import_filter(*session_, to, input,
-                            part_of(progress, summary.filters, wanted.size()));
-    });
+    const OnProgress part = part_of(progress, summary.filters, wanted.size());
+    if (!restore_filter(*session_, filter, file, taken, part)) {
+      ++summary.skipped;
+      continue;
+    }
     ++summary.filters;
     summary.bytes += fs::file_size(file);
   }

@@ -239,6 +239,17 @@ TEST_F(Transfer, ABackupRestoresIntoAnotherNumberOfNodesAndOverwritesOnlyIfTold)
   EXPECT_GT(other.filter("plain").counters().expires_in_millis, 3'000'000U);
 }
 
+TEST_F(Transfer, ARestoreSkipsAFilterThatExpiresWhileItRuns) {
+  make("a", kSmall, 0, 10);
+  make("c", kSmall, 0, 10);
+  make("b", kSmall, 0, 10).expire(2s);
+  const auto expiry = std::chrono::steady_clock::now() + 2100ms;
+  client.backup(folder);
+  const auto dawdle = [&](double) { std::this_thread::sleep_until(expiry); };
+  EXPECT_EQ(client.restore(folder, TakenNames::kReplace, dawdle).filters, 2U);
+  EXPECT_EQ(client.list().size(), 2U);
+}
+
 TEST_F(Transfer, ABackupFollowsFiltersThatAreRenamedReplacedOrDroppedMeanwhile) {
   for (int first = 0; const char* name : {"a", "b", "c", "d"})
     make(name, kSpec, first++ * 1000, 1000);
