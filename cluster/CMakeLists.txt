@@ -5,9 +5,9 @@ bloomgrid_library(cluster_model
   PUBLIC bloomgrid::base bloomgrid::filter)
 
 bloomgrid_library(cluster_control
-  SOURCES control/admin.cc control/catalog.cc control/catalog_change.cc control/controller.cc
-          control/key_space.cc control/map_convert.cc control/members.cc control/reconciler.cc
-          control/records.cc control/recovery.cc
+  SOURCES control/admin.cc control/admin_recover.cc control/catalog.cc control/catalog_change.cc
+          control/controller.cc control/key_space.cc control/map_convert.cc control/members.cc
+          control/reconciler.cc control/records.cc control/recovery.cc
   PUBLIC bloomgrid::cluster_model
   PRIVATE bloomgrid::cluster_schema bloomgrid::log)
 

@@ -6,8 +6,8 @@
 
 namespace bloomgrid::cluster {
 
-// Operators' orders. Each is one change to the store, which any router can make; the controller
-// does the work that follows. Used on one loop.
+// Operators' orders. Any router can carry one out; the controller does the moving that follows.
+// Used on one loop.
 class Admin {
  public:
   Admin(Scheduler& scheduler, Store& store, NodeLinks& links, Members& members)
@@ -22,6 +22,7 @@ class Admin {
 
  private:
   class Recover;
+  static Error changed_meanwhile();
   // Has `edit` change a copy of the map, and writes that unless it is the same or `edit` returns
   // false. Starts again if another changes the map first.
   using Edit = std::function<bool(SlotMap&, const Reports&)>;

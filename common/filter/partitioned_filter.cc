@@ -226,8 +226,7 @@ void PartitionedFilter::apply(std::span<const Digest> keys, std::span<Mark> mark
   });
 }
 
-void PartitionedFilter::replay(std::span<const Digest> keys, std::span<const Mark> marks,
-                               Counts counts) {
+void PartitionedFilter::replay(std::span<const Digest> keys, std::span<const Mark> marks) {
   assert(keys.size() == marks.size());
   std::array<Mark, kMaxKeys> outcomes;
   const std::uint32_t partitions = plan().spec.partitions;
@@ -239,7 +238,7 @@ void PartitionedFilter::replay(std::span<const Digest> keys, std::span<const Mar
       const Mark logged = marks[offset + key];
       if (!logged.is_stored() || outcomes[key] == Mark::not_held()) continue;
       if (!outcomes[key].is_stored()) throw_refusal(outcomes[key]);
-      if (counts == Counts::kLackThese && logged.is_new()) {
+      if (logged.is_new()) {
         Layer* const layer = logged.layer() == 0 ? first : state_->at(logged.layer());
         add_as_sole_writer(layer->tallies[partition_of(keys[offset + key], partitions)].count, 1);
       }

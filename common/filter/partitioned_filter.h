@@ -74,10 +74,9 @@ class PartitionedFilter {
   // changed, or the reason that it was refused.
   void apply(std::span<const Digest> keys, std::span<Mark> marks);
   // Repeats this replica's own add() or apply() from its log, onto pages that may hold the bits
-  // already. Counts the keys marked new, unless the counts include them. Throws as open() does.
+  // already. Counts the keys marked new. Throws as open() does.
   // Like apply(), it passes over refused keys and those of partitions that are not open.
-  enum class Counts { kIncludeThese, kLackThese };
-  void replay(std::span<const Digest> keys, std::span<const Mark> marks, Counts counts);
+  void replay(std::span<const Digest> keys, std::span<const Mark> marks);
   // ORs `bytes` into a page of an open layer. Throws kInvalid if there is no such page of that
   // size. A page from this replica's own disk does not become dirty.
   enum class Source { kOwnDisk, kElsewhere };

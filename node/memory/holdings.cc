@@ -223,7 +223,7 @@ void Holdings::make(const SetRoles& change, const Logger& log) {
 void Holdings::make(const AddKeys& change, const Logger& log) const {
   const auto filter = find_logged(change.filter);
   const std::lock_guard lock(filter->writing);
-  filter->bits.replay(change.digests, change.marks, PartitionedFilter::Counts::kLackThese);
+  filter->bits.replay(change.digests, change.marks);
   filter->last_position = log();
 }
 

@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include <chrono>
-#include <future>
 #include <vector>
 
 #include "common/base/units.h"
+#include "common/base/wait.h"
 
 namespace bloomgrid::node {
 namespace {
@@ -77,14 +77,12 @@ LogPosition GroupLog::synced_position() const {
 }
 
 void GroupLog::sync_now() {
-  const auto outcome = std::make_shared<std::promise<Status>>();
-  sync([outcome](Status status) { outcome->set_value(std::move(status)); });
-  {
+  wait_for<Ok>([this](auto done) {
+    sync(done);
     const std::lock_guard lock(mutex_);
     urgent_through_ = appended_.position;
-  }
-  wake_.notify_one();
-  *outcome->get_future().get();
+    wake_.notify_one();
+  });
 }
 
 void GroupLog::hold_at(std::uint64_t bytes) {

@@ -59,7 +59,7 @@ void Replayer::hand_over() {
   setting_bits_ = std::async(std::launch::async, [round = std::exchange(sorted_, {})] {
     for (const auto& [filter, buckets] : round) {
       for (const AddKeys& keys : buckets) {
-        filter->bits.replay(keys.digests, keys.marks, PartitionedFilter::Counts::kLackThese);
+        filter->bits.replay(keys.digests, keys.marks);
       }
     }
   });

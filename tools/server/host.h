@@ -2,12 +2,12 @@
 
 #include <atomic>
 #include <functional>
-#include <future>
 #include <memory>
 #include <set>
 #include <vector>
 
 #include "common/base/access.h"
+#include "common/base/wait.h"
 #include "common/net/tcp.h"
 #include "tools/monitor/monitor.h"
 #include "tools/server/http_port.h"
@@ -42,10 +42,7 @@ class Host {
   // Starts a call on the home loop and waits for its value.
   template <typename T, typename Start>
   T await(Start start) {
-    const auto promise = std::make_shared<std::promise<Result<T>>>();
-    loop().run_and_wait(
-        [&] { start([promise](Result<T> it) { promise->set_value(std::move(it)); }); });
-    return *promise->get_future().get();
+    return wait_for<T>([&](auto done) { loop().run_and_wait([&] { start(done); }); });
   }
 
   // Its connections speak TLS, if the process has a certificate.

@@ -71,14 +71,10 @@ void HostedNode::hand_over() {
   std::this_thread::sleep_for(kLinger);
 }
 
-void HostedNode::checkpoint() {
-  std::promise<Status> outcome;
-  std::future<Status> written = outcome.get_future();
-  core_.journal.checkpoint([promise = std::make_shared<std::promise<Status>>(std::move(outcome))](
-                               const Status& status) { promise->set_value(status); });
-  if (const Status status = written.get(); !status.ok()) {
-    log::warn("the next start will replay the log: {}", status.error().what());
-  }
+void HostedNode::checkpoint() try {
+  wait_for<Ok>([this](auto done) { core_.journal.checkpoint(done); });
+} catch (const Error& error) {
+  log::warn("the next start will replay the log: {}", error.what());
 }
 
 }  // namespace bloomgrid::tools

@@ -13,7 +13,6 @@
 namespace bloomgrid {
 namespace {
 
-using Counts = PartitionedFilter::Counts;
 using Source = PartitionedFilter::Source;
 
 constexpr FilterSpec kGrowing{.capacity = 200, .error_rate = 0.05, .partitions = 4};
@@ -107,7 +106,7 @@ TEST(Partitions, OneThatIsNotOpenIsNeverSaidToLackAKey) {
 
   const auto answers = subject.lookup(keys);
   const auto marks = subject.add(keys);
-  subject.filter.replay(keys, applied, Counts::kLackThese);
+  subject.filter.replay(keys, applied);
   subject.filter.apply(keys, applied);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const bool is_closed = partition_of(keys[i], 4) == 1;
@@ -173,32 +172,21 @@ TEST(Replay, RestoresBitsAndCountsWhateverThePagesHeld) {
   const auto marks = original.add(keys);
 
   TestFilter from_nothing(kGrowing);
-  from_nothing.filter.replay(keys, marks, Counts::kLackThese);
+  from_nothing.filter.replay(keys, marks);
   EXPECT_TRUE(from_nothing.same_bits_and_counts(original));
   EXPECT_EQ(from_nothing.filter.take_dirty_pages(), original.pages());
 
   TestFilter from_pages(kGrowing);
   copy_pages(original, from_pages, Source::kOwnDisk);
-  from_pages.filter.replay(keys, marks, Counts::kLackThese);
+  from_pages.filter.replay(keys, marks);
   EXPECT_TRUE(from_pages.same_bits_and_counts(original));
-
-  TestFilter from_counts(kGrowing);
-  for (const PageId id : original.pages()) {
-    from_counts.filter.open(id.partition, id.layer + 1);
-    from_counts.filter.raise_count(id.partition, id.layer,
-                                   original.filter.count(id.partition, id.layer));
-    from_counts.filter.raise_count(id.partition, id.layer, 0);
-  }
-  from_counts.filter.replay(keys, marks, Counts::kIncludeThese);
-  EXPECT_TRUE(from_counts.same_bits_and_counts(original));
 }
 
 TEST(Replay, ThrowsRatherThanDropAKey) {
   TestFilter subject(plan_filter(kGrowing), 100'000);
   const std::vector<Digest> keys = {1};
   const std::vector marks = {Mark::stored(20, true)};
-  EXPECT_EQ(thrown_by([&] { subject.filter.replay(keys, marks, Counts::kLackThese); }),
-            ErrorCode::kNoMemory);
+  EXPECT_EQ(thrown_by([&] { subject.filter.replay(keys, marks); }), ErrorCode::kNoMemory);
 }
 
 TEST(Pages, TheDirtyOnesAreThoseThatChanged) {
