@@ -22,6 +22,7 @@ void stale_router_after_clear(Script& s) {
   s.grid.network.lift(polls);
   s.want({0, 2});
   s.await_members({0, 2});
+  s.timeline.run_for(400ms);  // for all to hear of it, so that no pledge holds the order up
   s.grid.network.lift(intent);
   s.await("the clear ends", [&] { return s.filter() != old; });
   const Keys keys = s.store_keys(kRouterA);
