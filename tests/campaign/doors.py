@@ -5,6 +5,7 @@ A batch is a number, from which its keys follow. `ask` returns a digit for each 
 """
 
 import http.client
+import itertools
 import json
 import socket
 import subprocess
@@ -13,6 +14,7 @@ from history import ABSENT, FAILED, MAYBE, NEW, SEEN, STORED
 from lab import ENVIRONMENT, HTTP_PORT, RESP_PORT, RPC_PORT, TOKEN
 
 BATCH_SIZES = (1, 10, 100, 1000, 2000, 4000, 4000)
+MOST_PIPELINED = 100  # over RESP, a batch up to this size is a command for each key
 SUFFIXES = [f"{index:04}" for index in range(max(BATCH_SIZES))]
 
 
@@ -30,20 +32,30 @@ def keys_of(batch, before, after):
     return start + (after + start).join(SUFFIXES[:size_of(batch)]) + after
 
 
+def command_head(words, key_count):
+    return f"*{len(words) + key_count}\r\n" + "".join(f"${len(str(it))}\r\n{it}\r\n" for it in words)
+
+
 class RespDoor:
-    def __init__(self, address, timeout):
+    def __init__(self, address, timeout, lasting=()):
+        """BF.ADD and BF.MADD would make a missing filter, so they go only to `lasting` ones."""
         self.name = f"resp {address}"
-        self._address, self._timeout = address, timeout
+        self._address, self._timeout, self._lasting = address, timeout, lasting
         self._socket = None
 
     def ask(self, verb, name, batch):
         size = size_of(batch)
-        words = ["BF.INSERT", name, "NOCREATE", "ITEMS"] if verb == "add" else ["BF.MEXISTS", name]
-        reply = self._exchange(words, size, keys_of(batch, "$12\r\n", "\r\n"))
-        if not reply.startswith("*"):
-            return (STORED if "stored, but" in reply else FAILED) * size, reply.strip()
+        words = ["BF.MADD" if verb == "add" else "BF.MEXISTS", name]
+        if verb == "add" and name not in self._lasting:
+            words = ["BF.INSERT", name, "NOCREATE", "ITEMS"]
+        if size <= MOST_PIPELINED and len(words) == 2:
+            single = command_head([words[0].replace(".M", "."), name], 1)
+            lines = self._exchange(keys_of(batch, f"{single}$12\r\n", "\r\n"), replies=size)
+        else:
+            lines = self._exchange(command_head(words, size) + keys_of(batch, "$12\r\n", "\r\n"),
+                                   in_array=size)
+            lines = lines[1:] or lines * size  # one error is about every key
         zero, one = (SEEN, NEW) if verb == "add" else (ABSENT, MAYBE)
-        lines = reply.split("\r\n")[1:-1]
         meanings = {line: STORED if "stored, but" in line else FAILED for line in set(lines)}
         meanings |= {":0": zero, ":1": one}
         error = next((line for line in meanings if line.startswith("-")), "")
@@ -51,31 +63,30 @@ class RespDoor:
 
     def command(self, *words):
         """Returns the error, if any."""
-        reply = self._exchange(words)
-        return reply.strip() if reply.startswith("-") else ""
+        [reply] = self._exchange(command_head(words, 0))
+        return reply if reply.startswith("-") else ""
 
-    def _exchange(self, words, key_count=0, keys=""):
+    def _exchange(self, request, replies=1, in_array=0):
         try:
             if not self._socket:
                 self._socket = socket.create_connection((self._address, RESP_PORT), self._timeout)
-                self._socket.sendall(f"AUTH {TOKEN}\r\n".encode())
-                self._read_lines(0)
-            head = "".join(f"${len(str(word))}\r\n{word}\r\n" for word in words)
-            self._socket.sendall(f"*{len(words) + key_count}\r\n{head}{keys}".encode())
-            return self._read_lines(key_count)
+                self._socket.sendall(command_head(["AUTH", TOKEN], 0).encode())
+                self._read_lines(1, 0)
+            self._socket.sendall(request.encode())
+            return self._read_lines(replies, in_array)
         except OSError as error:
             if self._socket:
                 self._socket.close()
             self._socket = None
-            return f"-{error}"
+            return [f"-{error}"] * replies
 
-    def _read_lines(self, in_array):
-        reply = b""
-        while reply.count(b"\n") < 1 + (in_array if reply.startswith(b"*") else 0):
+    def _read_lines(self, replies, in_array):
+        text = b""
+        while text.count(b"\n") < replies + (in_array if text.startswith(b"*") else 0):
             if not (more := self._socket.recv(1 << 20)):
                 raise ConnectionError("closed by the router")
-            reply += more
-        return reply.decode()
+            text += more
+        return text.decode().splitlines()
 
 
 class HttpDoor:
@@ -124,13 +135,13 @@ class SdkDoor:
         return answers, error.strip()
 
 
-def every_door(lab):
+def every_door(lab, lasting):
     """Impatient ones go on asking while a router hangs, and patient ones hear its late answers."""
     routers = lab.router_addresses()
+    ways = list(itertools.product(routers, (1, 20)))
     return [
-        *(kind(router, timeout) for kind in (RespDoor, HttpDoor)
-          for router, timeout in [*zip(routers, (1, 20), strict=True),
-                                  *zip(routers, (20, 1), strict=True)]),
+        *(RespDoor(router, timeout, lasting) for router, timeout in ways),
+        *(HttpDoor(router, timeout) for router, timeout in ways),
         *(SdkDoor(lab.build, [router], 0.7) for router in routers),
         *(SdkDoor(lab.build, order, 20) for order in (routers, routers[::-1])),
     ]

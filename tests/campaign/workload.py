@@ -39,7 +39,7 @@ class Workload:
             assert not error, error
         self.history.windows["windowed"] = WINDOW_SECONDS
         for step in self._add, self._look_up:
-            for door in every_door(self.lab):
+            for door in every_door(self.lab, self.lasting):
                 self.repeat(lambda chance, step=step, door=door: step(chance, door), self.pause)
 
     def repeat(self, step, pause):

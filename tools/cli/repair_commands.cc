@@ -115,7 +115,7 @@ Command verify_command() {
       .summary = "Compare the replicas, page by page",
       .details =
           R"(It is safe under load. A page is lacking if another replica has bits in it that this one does not.
-An add that failed can leave such bits, which does no harm.
+An add that failed can leave such bits, which do no harm and are evened out after the fault.
 
 Exit status: 0 if the replicas agree or have been repaired, 3 if they differ.)",
       .flags =
