@@ -32,4 +32,4 @@ endforeach()
 # Seeds that have shown faults. A seed repeats the faults, but not the timing.
 campaign_test(StartOnAFullDisk campaign.py --clusters 1 --seed 2 --faults 14)
 campaign_test(UnsureAndFailedKeysInOneBatch campaign.py --clusters 1 --seed 4 --faults 18)
-campaign_test(Soak soak.py --minutes 0.2)
+campaign_test(Soak soak.py --minutes 0.3)

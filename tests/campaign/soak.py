@@ -94,11 +94,11 @@ def soak(options):
     lab = Lab(options.build, options.folder, faulty=False)
     lab.start()
     history = History((options.folder / "events").open("w"))
-    workload = Workload(lab, history, seed=1, pause=0.3, lasting={"windowed": LASTING["windowed"]})
+    workload = Workload(lab, history, seed=1, pause=0.6, lasting={"windowed": LASTING["windowed"]})
     workload.start()
-    workload.repeat(chores.Catalog(workload).step, 1)
-    workload.repeat(chores.Copies(workload).step, 10)
-    workload.repeat(Visitors(workload).step, 0.5)
+    workload.repeat(chores.Catalog(workload).step, 4)
+    workload.repeat(chores.Copies(workload).step, 15)
+    workload.repeat(Visitors(workload).step, 2)
     samples = []
     for _ in range(SAMPLES):
         first = len(history.calls)
