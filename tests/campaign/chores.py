@@ -12,7 +12,7 @@ TIMEOUT = 20
 
 
 class Catalog:
-    """Creates, clears, renames, copies, replaces and drops two filters by the CLI, HTTP and RESP."""
+    """Creates, clears, renames, copies, replaces and drops two filters, by every door."""
 
     def __init__(self, workload):
         self.workload, self.lab, self.history = workload, workload.lab, workload.history

@@ -33,7 +33,8 @@ def keys_of(batch, before, after):
 
 
 def command_head(words, key_count):
-    return f"*{len(words) + key_count}\r\n" + "".join(f"${len(str(it))}\r\n{it}\r\n" for it in words)
+    bulks = "".join(f"${len(str(word))}\r\n{word}\r\n" for word in words)
+    return f"*{len(words) + key_count}\r\n{bulks}"
 
 
 class RespDoor:

@@ -1,6 +1,6 @@
 """Five nodes, two routers and three members of etcd, each in a network namespace of its own.
 
-All of it lives inside namespaces that `isolated` makes, reaches nothing outside, and ends with them.
+It all lives inside namespaces that `isolated` makes, reaches nothing outside, and ends with them.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Runs a cluster under mixed load, with filters coming and going, and checks that nothing creeps."""
+"""Runs a cluster under mixed load, as filters come and go, and checks that nothing creeps."""
 
 import argparse
 import contextlib
