@@ -112,13 +112,13 @@ class Bash(Cases, unittest.TestCase):
 
 class Zsh(Cases, unittest.TestCase):
     shell = ("zsh", "--no-rcs", "--interactive-comments")
-    set_up = "bindkey -e; autoload compinit; compinit -uD; source <(bloomgrid completion zsh)"
+    set_up = "bindkey -e; autoload compinit; compinit -u -D; source <(bloomgrid completion zsh)"
 
 
 class ZshFromItsPath(Zsh):
     set_up = (
         "bloomgrid completion zsh >~/_bloomgrid; fpath+=~; "
-        "bindkey -e; autoload compinit; compinit -uD"
+        "bindkey -e; autoload compinit; compinit -u -D"
     )
 
 
