@@ -11,7 +11,7 @@ import signal
 import subprocess
 import time
 
-from lab import CLIENTS, RPC_PORT, SYNCS_FAIL, SYNCS_HANG, SYNCS_WORK, eventually, run
+from lab import CLIENTS, DISK_BYTES, RPC_PORT, SYNCS_FAIL, SYNCS_HANG, SYNCS_WORK, eventually, run
 
 FAULTS = {}
 
@@ -66,6 +66,12 @@ def with_syncs(node, mode):
     node.set_syncs(mode)
     yield node
     node.set_syncs(SYNCS_WORK)
+
+
+def resize(node, size):
+    # The mount's own options name a user that a user namespace does not know.
+    run("mount", "--options-mode=ignore", "-o", f"remount,size={size}", node.disk,
+        stderr=subprocess.DEVNULL)
 
 
 @fault(5)
@@ -132,11 +138,10 @@ def full_disk(lab, chance):
     node = chance.choice(lab.nodes)
     for slack in (1 << bits for bits in range(12, 32)):  # it cannot shrink below what is written
         with contextlib.suppress(subprocess.CalledProcessError):
-            size = shutil.disk_usage(node.disk).used + slack
-            run("mount", "-o", f"remount,size={size}", node.disk, stderr=subprocess.DEVNULL)
+            resize(node, shutil.disk_usage(node.disk).used + slack)
             break
     yield node
-    run("mount", "-o", "remount,size=4G", node.disk)
+    resize(node, DISK_BYTES)
 
 
 @fault(2)

@@ -21,6 +21,7 @@ RPC_PORT, RESP_PORT, HTTP_PORT = 7400, 7379, 7480
 TOKEN = secrets.token_hex(16)
 PATIENCE = 180  # seconds; only a hang reaches it
 SYNCS_WORK, SYNCS_HANG, SYNCS_FAIL = range(3)  # as in faulty_system.cc
+DISK_BYTES = 4 << 30
 SKIPPED = 77
 ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("BLOOMGRID_", "ETCD"))}
 ENVIRONMENT["PATH"] += ":/usr/sbin:/sbin"
@@ -134,7 +135,7 @@ class Lab:
         self.etcd = [Host(f"etcd{i}", 30 + i, self.folder) for i in range(1, 4)]
         self.hosts = self.nodes + self.routers + self.etcd
         for host in self.etcd + (self.nodes if faulty else []):
-            run("mount", "-t", "tmpfs", "-o", "size=4G", host.name, host.disk)
+            run("mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES}", host.name, host.disk)
         self._configure_etcd()
         self._configure_servers(server or self.binary, faulty)
 
