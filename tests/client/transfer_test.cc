@@ -10,6 +10,7 @@
 #include <sstream>
 #include <thread>
 
+#include "tests/support/eventually.h"
 #include "tests/support/keys.h"
 #include "tests/support/socket.h"
 #include "tests/support/test_server.h"
@@ -62,6 +63,11 @@ class Transfer : public testing::Test {
     return bytes;
   }
 
+  // A checkpoint that is under way holds on to a dropped filter's bookkeeping.
+  void expect_memory_back_at(std::uint64_t bytes) const {
+    EXPECT_TRUE(eventually([&] { return memory_used() == bytes; }));
+  }
+
   TestServer server{{"--nodes", "2", "--threads", "4", "--max-memory", "256MiB"}};
   Client client{{{server.address()}}};
   ScratchDir scratch;
@@ -105,7 +111,7 @@ TEST_F(Transfer, AUnionThatIsRefusedLeavesNothingBehind) {
   expect_refused(ErrorCode::kNotFound, "missing", [&] { client.merge("c", {"a", "missing"}); });
   expect_refused(ErrorCode::kExists, "exists", [&] { client.copy("a", "b"); });
   expect_refused(ErrorCode::kInvalid, "grown", [&] { std::ignore = client.overlap("a", "grown"); });
-  EXPECT_EQ(memory_used(), before);
+  expect_memory_back_at(before);
   EXPECT_EQ(client.list().size(), 5U);
   EXPECT_EQ(found(client.filter("a"), 0, 8000), 8000U);
 }
@@ -205,7 +211,7 @@ TEST_F(Transfer, ADamagedExportIsRefusedAndLeavesNothingBehind) {
         whole.substr(0, last_chunk), whole.substr(0, one_before) + whole.substr(last_chunk),
         flipped, whole + whole}) {
     expect_refused(ErrorCode::kDamaged, "saved", [&] { import("f", bytes, Existing::kReplace); });
-    EXPECT_EQ(memory_used(), before);
+    expect_memory_back_at(before);
   }
   EXPECT_TRUE(exported(filter) == whole);
 }
@@ -247,7 +253,7 @@ TEST_F(Transfer, ARestoreSkipsAFilterThatExpiresWhileItRuns) {
   client.backup(folder);
   const auto dawdle = [&](double) { std::this_thread::sleep_until(expiry); };
   EXPECT_EQ(client.restore(folder, TakenNames::kReplace, dawdle).filters, 2U);
-  EXPECT_EQ(client.list().size(), 2U);
+  expect_refused(ErrorCode::kNotFound, "no filter", [&] { std::ignore = client.open("b"); });
 }
 
 TEST_F(Transfer, ABackupFollowsFiltersThatAreRenamedReplacedOrDroppedMeanwhile) {

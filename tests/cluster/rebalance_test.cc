@@ -6,6 +6,7 @@
 
 #include "tests/cluster/traffic.h"
 #include "tests/support/eventually.h"
+#include "tests/support/sanitizers.h"
 #include "tests/support/test_server.h"
 
 namespace bloomgrid::test {
@@ -120,7 +121,9 @@ TEST_F(Resize, GoesFromThreeNodesToFiveAndBackWithNoErrorAndFreesWhatItMoved) {
   };
   move("to five", {});
   for (const std::size_t index : {0, 1, 2, 3, 4}) expect_holding(index, 0.6);
-  EXPECT_LT(resident_bytes(cluster.node(0)), resident - bytes / 3 + kBufferBytes);
+  if (kMeasuresMemory) {
+    EXPECT_LT(resident_bytes(cluster.node(0)), resident - bytes / 3 + kBufferBytes);
+  }
   traffic.report("freeing");
   cluster.client().rebalance({.reweight = {{cluster.node_address(0), 0}}});
   move("to three", {.reweight = {{cluster.node_address(1), 0}}});

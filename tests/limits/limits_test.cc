@@ -6,6 +6,7 @@
 
 #include "tests/limits/doors.h"
 #include "tests/support/eventually.h"
+#include "tests/support/sanitizers.h"
 #include "tests/support/socket.h"
 #include "tests/support/test_cluster.h"
 
@@ -13,13 +14,6 @@ namespace bloomgrid::test {
 namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
-
-// A sanitizer's own memory dwarfs the server's.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool kMeasuresMemory = false;
-#else
-constexpr bool kMeasuresMemory = true;
-#endif
 
 // False if the connection ends first.
 bool receives(Socket& socket, std::string_view text) {
