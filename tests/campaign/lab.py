@@ -147,7 +147,8 @@ class Lab:
                 "etcd", f"--name={host.name}", f"--data-dir={host.data}",
                 f"--listen-client-urls={clients}", f"--advertise-client-urls={clients}",
                 f"--listen-peer-urls={peers}", f"--initial-advertise-peer-urls={peers}",
-                f"--initial-cluster={members}", "--auto-compaction-retention=10m"]
+                f"--initial-cluster={members}", "--auto-compaction-retention=10m",
+                "--snapshot-count=1000"]
 
     def _configure_servers(self, server, faulty):
         etcd = ",".join(f"http://{it.address}:2379" for it in self.etcd)

@@ -38,7 +38,7 @@ services:
     working_dir: /secrets
     entrypoint: [etcd]
     command: >-
-      --data-dir /var/lib/bloomgrid/etcd --auto-compaction-retention 10m
+      --data-dir /var/lib/bloomgrid/etcd --auto-compaction-retention 10m --snapshot-count 1000
       --listen-client-urls https://0.0.0.0:2379 --advertise-client-urls https://etcd:2379
       --cert-file all.pem --key-file all.pem --trusted-ca-file ca.crt --client-cert-auth
     volumes: ["etcd:/var/lib/bloomgrid", "secrets:/secrets:ro"]
