@@ -1,5 +1,5 @@
 #include <bloomgrid/client.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 
 #include <fstream>

@@ -1,7 +1,7 @@
 #include "common/base/token_file.h"
 
 #include <bloomgrid/error.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sodium.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "common/json/json.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/json/serialize.hpp>
 #include <boost/nowide/utf/convert.hpp>

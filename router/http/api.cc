@@ -1,7 +1,7 @@
 #include "router/http/api.h"
 
 #include <bloomgrid/limits.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/base/gather.h"
 #include "common/base/numbers.h"

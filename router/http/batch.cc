@@ -12,7 +12,7 @@
 namespace bloomgrid::router::http {
 namespace {
 
-using boost::json::error_code;
+using boost::system::error_code;
 using Text = boost::json::string_view;
 
 [[noreturn]] void refuse(const std::string& cause) { throw Error(ErrorCode::kInvalid, cause); }

@@ -10,7 +10,7 @@
 namespace bloomgrid::router::http {
 
 Fields::Fields(std::string_view body, std::initializer_list<std::string_view> known) {
-  boost::json::error_code failure;
+  boost::system::error_code failure;
   boost::json::parse_options options;
   options.max_depth = limits::kNesting;
   const boost::json::value json = boost::json::parse(body, failure, {}, options);

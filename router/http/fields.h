@@ -1,7 +1,7 @@
 #pragma once
 
 #include <bloomgrid/error.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/json/object.hpp>
@@ -22,7 +22,7 @@ class Fields {
   template <typename Number>
   void number(std::string_view field, Number& value) const {
     if (!has(field)) return;
-    boost::json::error_code failure;
+    boost::system::error_code failure;
     value = object_.at(field).to_number<Number>(failure);
     if (!failure) return;
     refuse(std::integral<Number> ? fmt::format("{} must be a whole number from 0 to {}", field,

@@ -11,7 +11,7 @@ namespace {
 
 namespace urls = boost::urls;
 
-bool same_but_for_case(urls::string_view one, urls::string_view other) {
+bool same_but_for_case(boost::core::string_view one, boost::core::string_view other) {
   return urls::grammar::ci_is_equal(one, other);
 }
 

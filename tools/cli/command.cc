@@ -1,7 +1,7 @@
 #include "tools/cli/command.h"
 
 #include <bloomgrid/error.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
