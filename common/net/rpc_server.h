@@ -20,12 +20,11 @@ std::string rpc_abort(const char* reason);
 template <typename T>
 class CallbackAdapter {
  public:
-  template <typename Start>
-  CallbackAdapter(kj::PromiseFulfiller<Result<T>>& fulfiller, Start&& start)
+  CallbackAdapter(kj::PromiseFulfiller<Result<T>>& fulfiller, Callback<T>& made)
       : fulfiller_(std::make_shared<kj::PromiseFulfiller<Result<T>>*>(&fulfiller)) {
-    start(Callback<T>([waiting = std::weak_ptr(fulfiller_)](Result<T> result) {
+    made = [waiting = std::weak_ptr(fulfiller_)](Result<T> result) {
       if (const auto alive = waiting.lock()) (*alive)->fulfill(std::move(result));
-    }));
+    };
   }
 
  private:
@@ -35,8 +34,12 @@ class CallbackAdapter {
 // Calls `start(done)`, and resolves to what `done` is given or to the Error that `start` throws.
 template <typename T, typename Start>
 kj::Promise<Result<T>> as_promise(Start&& start) {
+  Callback<T> done;
+  auto promise = kj::newAdaptedPromise<Result<T>, CallbackAdapter<T>>(done);
+  // Not within the adapter's constructor, where KJ 1.x would take an exception for fatal.
   try {
-    return kj::newAdaptedPromise<Result<T>, CallbackAdapter<T>>(start);
+    start(std::move(done));
+    return promise;
   } catch (const Error& error) {
     return Result<T>(error);
   }
