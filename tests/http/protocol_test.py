@@ -64,12 +64,13 @@ class Protocol(Served):
             (400, ADD + b"Transfer-Encoding: gzip\r\n\r\n"),
             (400, ADD + CHUNKED + b"zz\r\n\r\n"),
             (431, ADD + b"A: b\r\n" * 3000),
-            (431, ADD + CHUNKED + b"1;" + b"x" * 17_000),
+            (None, ADD + CHUNKED + b"1;" + b"x" * 17_000),  # newer Beast has a limit of its own
         ]:
             peer = self.raw()
             peer.sendall(request)
             reply = self.reply_on(peer)
-            self.assertEqual((reply.status, reply.json["error"]["code"]), (status, "invalid"))
+            self.assertIn(reply.status, [status] if status else [400, 431])
+            self.assertEqual(reply.json["error"]["code"], "invalid")
             self.assertEqual(reply.headers["Connection"], "close")
 
     def reserve_port(self):

@@ -37,5 +37,6 @@ for (const [format, read] of Object.entries(READERS)) {
 }
 
 test("an unknown format is refused", async () => {
-  await assert.rejects(run(binary, ["router", "--log-format", "xml"]), /--log-format: choose text or json, not "xml"/);
+  const words = ["router", "--etcd", "http://127.0.0.1:1", "--log-format", "xml"];
+  await assert.rejects(run(binary, words), /--log-format: choose text or json, not "xml"/);
 });
