@@ -82,7 +82,6 @@ void Controller::begin_round() {
   }));
   reads.finish([this](const Status& read) {
     if (!read.ok()) reconciler_.doubt_every_slot();
-    if (read.ok() && !stored_.map) reconciler_.doubt_nothing();
     (read.ok() && stored_.map) ? poll_nodes() : schedule_round(rules_.heartbeat);
   });
 }

@@ -28,8 +28,8 @@ SlotSet portion_of(const SlotSet& slots, const SlotMap& map, const Reports& repo
 }  // namespace
 
 void Reconciler::watch(const SlotMap& map, const Reports& reports) {
-  if (map.replicas == 1) return doubt_nothing();
-  const SlotSet in_trouble = troubled(map, reports);
+  if (map.replicas == 1) return;
+  const SlotSet in_trouble = troubled(map, reports) | restarted(map, reports);
   doubtful_ |= in_trouble;
   if (in_trouble.any() || !std::ranges::all_of(map.slots, &Slot::settled)) {
     calm_since_ = scheduler_.now();
@@ -60,6 +60,17 @@ SlotSet Reconciler::troubled(const SlotMap& map, const Reports& reports) const {
   return slots;
 }
 
+SlotSet Reconciler::restarted(const SlotMap& map, const Reports& reports) {
+  auto before = std::exchange(runs_, {});
+  SlotSet slots;
+  for (const auto& [id, report] : reports) {
+    runs_[id] = report.progress.run;
+    if (before[id] == report.progress.run) continue;
+    slots |= map.slots_where([node = id](const Slot& it) { return it.has_member(node); });
+  }
+  return slots;
+}
+
 void Reconciler::reconcile(const SlotMap& map, const SlotSet& slots) {
   busy_ = true;
   doubtful_ &= ~slots & map.slots_where([](const Slot&) { return true; });
@@ -78,6 +89,7 @@ void Reconciler::reconcile(const SlotMap& map, const SlotSet& slots) {
   }
   calls.finish([this, slots](const Status& status) {
     busy_ = false;
+    if (status.ok() && doubtful_.none()) log::info("the replicas have been reconciled");
     if (status.ok()) return;
     doubtful_ |= slots;
     calm_since_ = scheduler_.now();

@@ -15,19 +15,20 @@ class Reconciler {
 
   // For a time in which this controller was not watching.
   void doubt_every_slot() { doubtful_.set(); }
-  // For a cluster that has yet to be made.
-  void doubt_nothing() { doubtful_.reset(); }
   // With each round's reports.
   void watch(const SlotMap& map, const Reports& reports);
 
  private:
   [[nodiscard]] SlotSet troubled(const SlotMap& map, const Reports& reports) const;
+  // The slots of nodes that have started since the last round, which may have seen nothing else.
+  SlotSet restarted(const SlotMap& map, const Reports& reports);
   void reconcile(const SlotMap& map, const SlotSet& slots);
 
   Scheduler& scheduler_;
   NodeLinks& links_;
   const Rules rules_;
   SlotSet doubtful_;
+  std::map<NodeId, std::uint64_t> runs_;  // as last reported
   Instant calm_since_;
   bool busy_ = false;
 };

@@ -25,15 +25,22 @@ void plant_key(const cluster::Registration& node) {
   loop.stop([&] { links.reset(); });
 }
 
-using Verify = ClusterTest;
+class Verify : public ClusterTest {
+ protected:
+  // Once the new controller's own pass is over, so that it does not mend the difference.
+  void make_replicas_differ() {
+    cluster.router(cluster.controller()).await_log("have been reconciled");
+    const NodeStatus odd = cluster.await(cluster.node_address(0), NodeState::kUp);
+    plant_key({NodeId{odd.id}, odd.address});
+  }
+};
 
 TEST_F(Verify, IsQuietUnderLiveAddsAndFindsAndRepairsARealDifference) {
   start_traffic().add_redis_client();
   const Words verify = {"cluster", "verify"};
   expect(verify, 0, "the replicas agree");
 
-  const NodeStatus odd = cluster.await(cluster.node_address(0), NodeState::kUp);
-  plant_key({NodeId{odd.id}, odd.address});
+  make_replicas_differ();
   expect(verify, 3, "the replicas differ in ");
   expect({"cluster", "verify", "--repair"}, 0, "repaired ");
   expect(verify, 0, "the replicas agree");
@@ -42,8 +49,7 @@ TEST_F(Verify, IsQuietUnderLiveAddsAndFindsAndRepairsARealDifference) {
 
 TEST_F(Verify, ReplicasComeToAgreeByThemselvesAfterAFault) {
   start();
-  const NodeStatus odd = cluster.await(cluster.node_address(0), NodeState::kUp);
-  plant_key({NodeId{odd.id}, odd.address});
+  make_replicas_differ();
   cluster.node(1).kill();
   cluster.node(1).start();
   cluster.await(Health::kHealthy);
