@@ -6,8 +6,8 @@ bloomgrid_library(cluster_model
 
 bloomgrid_library(cluster_control
   SOURCES control/admin.cc control/admin_recover.cc control/catalog.cc control/catalog_change.cc
-          control/controller.cc control/key_space.cc control/map_convert.cc control/members.cc
-          control/reconciler.cc control/records.cc control/recovery.cc
+          control/comparison.cc control/controller.cc control/key_space.cc control/map_convert.cc
+          control/members.cc control/reconciler.cc control/records.cc control/recovery.cc
   PUBLIC bloomgrid::cluster_model
   PRIVATE bloomgrid::cluster_schema bloomgrid::log)
 

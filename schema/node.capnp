@@ -163,6 +163,7 @@ struct Report {
   bytesCopied @13 :UInt64;  # Of the slots that it is joining.
   slotBytes @14 :Data;      # If asked for: packed UInt64, the size of each slot here.
   wallTimeMillis @15 :Int64;
+  strayAdds @16 :UInt64;    # In this run: it has their bits, and other holders may not.
 
   struct Contact {
     node @0 :UInt64;

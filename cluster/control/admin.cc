@@ -1,6 +1,7 @@
 #include "cluster/control/admin.h"
 
 #include "cluster/control/catalog.h"
+#include "cluster/control/comparison.h"
 #include "cluster/model/rebalance.h"
 #include "common/base/gather.h"
 
@@ -70,25 +71,14 @@ void Admin::verify(const SlotSet& slots, bool repair, Instant deadline,
                    Callback<std::vector<ReplicaCheck>> done) {
   members_.read_map(or_fail<Members::StoredMap>(done, [=, this](const Members::StoredMap& stored) {
     if (!stored.map) return done(not_initialised());
-    const auto checks = std::make_shared<std::vector<ReplicaCheck>>();
-    Gather calls;
-    for (const NodeEntry& node : stored.map->nodes) {
-      const SlotSet own =
-          slots & stored.map->slots_where([&](const Slot& it) { return it.has_member(node.id); });
-      if (own.none()) continue;
-      const auto keep = [checks, address = node.address](Verified verified) {
-        checks->push_back({address, verified.pages, verified.lacking});
-      };
-      links_.call(node, Verify{own, repair},
-                  scheduler_.within(deadline - scheduler_.now(), calls.branch<Verified>(keep)));
-    }
-    calls.finish([=, this](const Status& status) {
-      if (status.ok()) return done(std::move(*checks));
-      if (!is_passing(status.error().code()) || scheduler_.now() + kVerifyRetry >= deadline) {
-        return done(status.error());
-      }
+    const auto compared = [=, this](const Result<std::vector<ReplicaCheck>>& checks) {
+      const bool again = !checks.ok() && is_passing(checks.error().code()) &&
+                         scheduler_.now() + kVerifyRetry < deadline;
+      if (!again) return done(checks);
       scheduler_.after(kVerifyRetry, [=, this] { verify(slots, repair, deadline, done); });
-    });
+    };
+    compare_replicas(scheduler_, links_, *stored.map, {slots, repair}, deadline - scheduler_.now(),
+                     compared);
   }));
 }
 

@@ -22,8 +22,7 @@ void log_change(const SlotMap& before, const SlotMap& after) {
   for (const NodeEntry& node : after.nodes) {
     const auto roles = [&](const SlotMap& map) {
       return fmt::format(
-          "{} slots in sync, {} as primary, {} joining",
-          map.slots_where([&](const Slot& slot) { return slot.has_member(node.id); }).count(),
+          "{} slots in sync, {} as primary, {} joining", map.slots_with_member(node.id).count(),
           map.slots_where([&](const Slot& slot) { return slot.primary() == node.id; }).count(),
           map.slots_where([&](const Slot& slot) { return slot.joiner == node.id; }).count());
     };
@@ -50,7 +49,7 @@ Controller::Controller(Scheduler& scheduler, Store& store, NodeLinks& links, con
       rules_(rules),
       members_(scheduler, store, links),
       catalog_(scheduler, store, links),
-      reconciler_(scheduler, links, rules) {}
+      reconciler_(scheduler, links) {}
 
 void Controller::start() {
   campaign();
@@ -61,7 +60,6 @@ void Controller::campaign() {
   store_.claim(kControllerKey, kElectionTtl, [this](Result<bool> won) {
     const bool was_elected = std::exchange(elected_, won.ok() && *won);
     if (elected_ != was_elected) log::info("{} the controller", elected_ ? "now" : "no longer");
-    if (elected_ && !was_elected) reconciler_.doubt_every_slot();
     if (elected_) finish_pending_bindings();
     scheduler_.after(kCampaignInterval, [this] { campaign(); });
   });
@@ -81,7 +79,6 @@ void Controller::begin_round() {
     catalog_revision_ = mark ? mark->revision : 0;
   }));
   reads.finish([this](const Status& read) {
-    if (!read.ok()) reconciler_.doubt_every_slot();
     (read.ok() && stored_.map) ? poll_nodes() : schedule_round(rules_.heartbeat);
   });
 }

@@ -6,29 +6,40 @@ namespace bloomgrid::cluster {
 
 // An add that fails may leave its bits on only some of a slot's members. No promise needs them to
 // agree, but lookups of that key would depend on who answers, and `cluster verify` would report it
-// as it does damage. So once a slot is whole again after a fault, this has its members take each
-// other's bits. Used on the controller's loop.
+// as it does damage. So once the cluster is at rest, this has the members of each slot where that
+// may have happened take each other's bits.
+//
+// Bits stray only if a member counts a stray add, or restarts and so forgets one, or if the slot's
+// holders change. Each leaves a lasting mark in a report or the map, so none is missed for want of
+// watching, and whatever happens during a repair calls for another. Used on the controller's loop.
 class Reconciler {
  public:
-  Reconciler(Scheduler& scheduler, NodeLinks& links, const Rules& rules)
-      : scheduler_(scheduler), links_(links), rules_(rules) {}
+  Reconciler(Scheduler& scheduler, NodeLinks& links) : scheduler_(scheduler), links_(links) {}
 
-  // For a time in which this controller was not watching.
-  void doubt_every_slot() { doubtful_.set(); }
   // With each round's reports.
   void watch(const SlotMap& map, const Reports& reports);
 
  private:
-  [[nodiscard]] SlotSet troubled(const SlotMap& map, const Reports& reports) const;
-  // The slots of nodes that have started since the last round, which may have seen nothing else.
-  SlotSet restarted(const SlotMap& map, const Reports& reports);
+  struct NodeMark {
+    std::uint64_t run = 0;
+    std::uint64_t stray_adds = 0;
+
+    friend bool operator==(const NodeMark&, const NodeMark&) = default;
+  };
+
+  // The slots whose marks have changed since the last call.
+  SlotSet take_marks(const SlotMap& map, const Reports& reports);
+  // The next few doubtful slots, in turn, so that one that cannot be mended holds up no others.
+  SlotSet take_portion(const SlotMap& map, const Reports& reports);
   void reconcile(const SlotMap& map, const SlotSet& slots);
+  void doubt(const SlotSet& slots);
 
   Scheduler& scheduler_;
   NodeLinks& links_;
-  const Rules rules_;
+  Epoch marked_epoch_{};
+  std::map<NodeId, NodeMark> marks_;
   SlotSet doubtful_;
-  std::map<NodeId, std::uint64_t> runs_;  // as last reported
+  std::size_t next_slot_ = 0;
   Instant calm_since_;
   bool busy_ = false;
 };

@@ -103,6 +103,7 @@ struct Report {
   std::uint64_t bytes_copied = 0;         // of the slots that it is joining
   std::vector<std::uint64_t> slot_bytes;  // only if asked for
   WallTime wall_time;
+  std::uint64_t stray_adds = 0;  // in this run: it has their bits, and other holders may not
 };
 
 struct Poll {

@@ -22,6 +22,10 @@ SlotSet SlotMap::slots_of(FilterId filter, std::uint32_t partitions) const {
   return found;
 }
 
+SlotSet SlotMap::slots_with_member(NodeId node) const {
+  return slots_where([node](const Slot& slot) { return slot.has_member(node); });
+}
+
 std::vector<std::uint32_t> SlotMap::partitions_in(const SlotSet& among, FilterId filter,
                                                   std::uint32_t partitions) const {
   std::vector<std::uint32_t> found;

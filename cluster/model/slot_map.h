@@ -97,6 +97,7 @@ struct SlotMap {
     return static_cast<std::uint32_t>((raw(filter) + partition) & (slots.size() - 1));
   }
   [[nodiscard]] SlotSet slots_of(FilterId filter, std::uint32_t partitions) const;
+  [[nodiscard]] SlotSet slots_with_member(NodeId node) const;
   // Those of a filter's partitions that lie in `among`.
   [[nodiscard]] std::vector<std::uint32_t> partitions_in(const SlotSet& among, FilterId filter,
                                                          std::uint32_t partitions) const;

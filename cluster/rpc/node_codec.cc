@@ -173,6 +173,7 @@ void put(Reply::Builder reply, const cluster::Report& report) {
   out.setBytesCopied(report.bytes_copied);
   out.setSlotBytes(pack(report.slot_bytes));
   out.setWallTimeMillis(report.wall_time.time_since_epoch().count());
+  out.setStrayAdds(report.stray_adds);
 }
 
 cluster::Report take(Report::Reader in) {
@@ -190,7 +191,8 @@ cluster::Report take(Report::Reader in) {
                          .leaving = in.getLeaving(),
                          .bytes_copied = in.getBytesCopied(),
                          .slot_bytes = unpack<std::uint64_t>(in.getSlotBytes()),
-                         .wall_time = WallTime(WallTime::duration(in.getWallTimeMillis()))};
+                         .wall_time = WallTime(WallTime::duration(in.getWallTimeMillis())),
+                         .stray_adds = in.getStrayAdds()};
   for (const auto peer : in.getPeers()) {
     report.peers[NodeId{peer.getNode()}] = {peer.getHeard(), Duration(peer.getSilenceNanos())};
   }

@@ -191,6 +191,7 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
   void finish() {
     scheduler_.cancel(timer_);
     for (const Decided& decided : decided_) write_verdicts(decided);
+    if ((in_doubt_ | no_memory_).any()) ++core_.stray_adds;
     core_.replica()->end_add(admission_.ticket);
     const Epoch epoch = core_.replica()->epoch();
     std::exchange(done_, nullptr)(cluster::Verdicts{epoch, std::move(verdicts_)});
@@ -212,6 +213,16 @@ class PrimaryAdd : public std::enable_shared_from_this<PrimaryAdd> {
   SlotSet in_doubt_;
   SlotSet no_memory_;
 };
+
+bool has_key_in(const SlotSet& slots, const cluster::Replicate& request, const Holdings& holdings,
+                const cluster::SlotMap& map) {
+  return slots.any() && std::ranges::any_of(request.runs, [&](const cluster::KeyRun& run) {
+           const auto held = holdings.find(run.filter);
+           if (!held) return false;
+           const SlotFinder slot_of(map, *held);
+           return std::ranges::any_of(run.digests, [&](Digest key) { return slots[slot_of(key)]; });
+         });
+}
 
 }  // namespace
 
@@ -245,6 +256,7 @@ void add_as_backup(Core& core, Scheduler& scheduler, cluster::Replicate request,
   if (core.rules.keeps(Fence::kRefuseOldPrimary)) {
     reply.superseded = core.replica()->superseded(request.epoch);
   }
+  if (has_key_in(reply.superseded, request, core.holdings, *roles->map)) ++core.stray_adds;
   core.journal.sync(scheduler.deliver_here(or_fail<Ok>(done, [done, reply](Ok) { done(reply); })));
 }
 

@@ -233,7 +233,8 @@ cluster::Report Agent::report(bool with_slot_bytes) {
                          .version = BLOOMGRID_VERSION,
                          .leaving = leaving_,
                          .bytes_copied = catch_up_.bytes_compared(),
-                         .wall_time = scheduler_.wall_time()};
+                         .wall_time = scheduler_.wall_time(),
+                         .stray_adds = core_.stray_adds};
   if (with_slot_bytes && stored_.map) report.slot_bytes = weigh_slots(core_.holdings, *stored_.map);
   if (const Status room = core_.journal.admit(); room.is(ErrorCode::kStorage)) {
     report.disk_trouble = room.error().what();

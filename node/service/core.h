@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "node/memory/holdings.h"
@@ -44,6 +45,8 @@ class Core {
   Holdings& holdings;
   Journal& journal;
   const cluster::Rules rules;
+  // Adds that set bits here, and may not have reached every holder.
+  std::atomic<std::uint64_t> stray_adds = 0;
 
  private:
   std::mutex mutex_;

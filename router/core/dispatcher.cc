@@ -201,8 +201,8 @@ void Dispatcher::watch_add(const CallPtr& call, Duration delay) {
     const cluster::NodeEntry& node = call->map->nodes[call->node];
     const MapPtr now = directory_.map();
     const auto led = [&](const cluster::Slot& slot) { return slot.primary() == node.id; };
-    const auto lacks = [&](const cluster::Slot& slot) { return !slot.has_member(node.id); };
-    if (now != call->map && (call->map->slots_where(led) & now->slots_where(lacks)).any()) {
+    if (now != call->map &&
+        (call->map->slots_where(led) & ~now->slots_with_member(node.id)).any()) {
       return conclude(*call, Error(ErrorCode::kUnavailable, node.address + " has been dropped"));
     }
     watch_add(call, kAddWatchInterval);

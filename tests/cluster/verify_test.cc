@@ -10,7 +10,9 @@ namespace bloomgrid::test {
 namespace {
 
 // Gives a node a key behind its peers' backs, as an add that failed half way would.
-void plant_key(const cluster::Registration& node) {
+// It comes from the present primary, or from one that has long been replaced.
+enum class Sender { kPrimary, kFormerPrimary };
+void plant_key(const cluster::Registration& node, Sender sender) {
   net::Loop loop;
   std::unique_ptr<cluster::NodeLinks> links;
   const auto call = [&]<typename Request>(const Request& request) {
@@ -20,7 +22,7 @@ void plant_key(const cluster::Registration& node) {
   };
   loop.run_and_wait([&] { links = cluster::connect_to_nodes(loop); });
   const cluster::Inventory held = call(cluster::TakeInventory{});
-  call(cluster::Replicate{held.map->epoch,
+  call(cluster::Replicate{sender == Sender::kPrimary ? held.map->epoch : Epoch{},
                           {{held.filters.at(0).id, {Digest{12345}}, {Mark::stored(0, true)}}}});
   loop.stop([&] { links.reset(); });
 }
@@ -28,10 +30,14 @@ void plant_key(const cluster::Registration& node) {
 class Verify : public ClusterTest {
  protected:
   // Once the new controller's own pass is over, so that it does not mend the difference.
-  void make_replicas_differ() {
+  void make_replicas_differ(Sender sender = Sender::kPrimary) {
     cluster.router(cluster.controller()).await_log("have been reconciled");
     const NodeStatus odd = cluster.await(cluster.node_address(0), NodeState::kUp);
-    plant_key({NodeId{odd.id}, odd.address});
+    plant_key({NodeId{odd.id}, odd.address}, sender);
+  }
+
+  bool come_to_agree() {
+    return eventually([&] { return run(command({"cluster", "verify"})).status == 0; });
   }
 };
 
@@ -53,7 +59,14 @@ TEST_F(Verify, ReplicasComeToAgreeByThemselvesAfterAFault) {
   cluster.node(1).kill();
   cluster.node(1).start();
   cluster.await(Health::kHealthy);
-  EXPECT_TRUE(eventually([&] { return run(command({"cluster", "verify"})).status == 0; }));
+  EXPECT_TRUE(come_to_agree());
+}
+
+TEST_F(Verify, ReplicasComeToAgreeByThemselvesAfterALateAddThatChangesNoMap) {
+  start();
+  make_replicas_differ(Sender::kFormerPrimary);
+  cluster.router(cluster.controller()).await_log("took bits for");
+  EXPECT_TRUE(come_to_agree());
 }
 
 }  // namespace

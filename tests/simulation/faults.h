@@ -10,6 +10,7 @@ class Faults {
  public:
   explicit Faults(Grid& grid);
   void stop() { stopped_ = true; }
+  void move_slot();
 
   // The node whose data is damaged has become a slot's only member, which no promise covers.
   [[nodiscard]] bool beyond_promises() const { return beyond_promises_; }
@@ -32,7 +33,6 @@ class Faults {
   void spoil_disk();
   void wipe();
   void restore_copy();
-  void move_slot();
   void move_slots_often();
 
   Party any_node() { return timeline_.below(grid_.setup.nodes); }

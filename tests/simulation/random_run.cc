@@ -47,6 +47,11 @@ Outcome run_seed(std::uint64_t seed, std::optional<cluster::Fence> waived) {
     timeline.note("the faults end");
     scenario.end_faults();
     timeline.run_until([&] { return !workload.changing_catalog(); }, scenario.client.timeout);
+    // Perhaps while the replicas are being reconciled.
+    if (timeline.percent(30)) {
+      timeline.run_for(timeline.between(0s, 12s));
+      faults.move_slot();
+    }
     scenario.heal_and_empty();
   }
   return {excused() ? "" : timeline.violation(), timeline.hash(), excused()};

@@ -1,6 +1,7 @@
 #include "tests/simulation/scenario.h"
 
 #include "cluster/control/records.h"
+#include "tests/simulation/agreement.h"
 
 namespace bloomgrid::sim {
 namespace {
@@ -90,8 +91,17 @@ void Scenario::heal(Mask stay_down) {
   }
 }
 
+void Scenario::await_agreement() {
+  const Duration end = timeline.now() + kPatience;
+  while (timeline.violation().empty() && !replicas_agree(grid)) {
+    require("the replicas come to agree", timeline.now() < end);
+    timeline.run_for(500ms);
+  }
+}
+
 void Scenario::heal_and_empty() {
   heal();
+  await_agreement();
   client.timeout = kPatience - 5s;
   const auto status = wait_for(Result<ClusterStatus>(unfinished().error()), [&](auto done) {
     grid.router(kRouterA).members.status(nullptr, done);

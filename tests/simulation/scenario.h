@@ -30,7 +30,8 @@ class Scenario {
   // Ends the faults. The cluster must then come to rest by itself: as wanted, with all that was
   // acknowledged on every member, and nothing else.
   void heal(Mask stay_down = 0);
-  // Then every filter must be usable through both routers, and dropping them frees all memory.
+  // Then the replicas must come to agree, every filter must be usable through both routers, and
+  // dropping them must free all memory.
   void heal_and_empty();
 
   Timeline& timeline;
@@ -40,6 +41,7 @@ class Scenario {
  private:
   template <typename T, typename Start>
   T wait_for(T otherwise, Start start);
+  void await_agreement();
   // What keeps the cluster from being at rest; empty if nothing does.
   std::string unrest();
   std::string unrest(Party node, const std::vector<cluster::Binding>& bindings);

@@ -50,6 +50,7 @@ struct Schedule {
 std::vector<Schedule> failover_schedules();
 std::vector<Schedule> copy_schedules();
 std::vector<Schedule> catalog_schedules();
+std::vector<Schedule> stray_schedules();
 std::vector<Schedule> window_schedules();
 
 }  // namespace bloomgrid::sim

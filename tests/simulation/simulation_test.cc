@@ -48,8 +48,8 @@ TEST(Simulation, RandomFaultsFindAMissingFence) {
 
 std::vector<Schedule> all_schedules() {
   std::vector<Schedule> all;
-  for (const auto& some :
-       {failover_schedules(), copy_schedules(), catalog_schedules(), window_schedules()}) {
+  for (const auto& some : {failover_schedules(), copy_schedules(), catalog_schedules(),
+                           stray_schedules(), window_schedules()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

@@ -1,0 +1,62 @@
+#include "tests/simulation/script.h"
+
+// Adds that fail half way, and leave their bits on only some members. Healing requires that the
+// replicas then come to agree.
+namespace bloomgrid::sim {
+namespace {
+
+using cluster::Replicate;
+
+constexpr auto kLongerThanReconciling = 15s;
+
+// Once the first controller's own pass is over, node 0 stores keys that never reach `backups`.
+void strand_keys(Script& s, Mask backups = kAll) {
+  s.timeline.run_for(kLongerThanReconciling);
+  s.grid.network.raise({only(0), backups, kinds<Replicate>(), 0});
+  s.add_at_node(0, s.client.fresh_keys(2));
+}
+
+void add_times_out(Script& s) {
+  strand_keys(s);
+  s.timeline.run_for(31s);
+}
+
+void primary_restarts_unnoticed(Script& s) {
+  strand_keys(s);
+  s.hold_requests(kinds<cluster::Poll>(), kAll, only(0));
+  s.restart(0);
+  s.await_proven(0);
+}
+
+// Node 1 waits for the bits that it lacks to arrive by themselves, and is copied meanwhile.
+void slot_moves_in_mid_repair(Script& s) {
+  strand_keys(s);
+  const auto pages = s.hold_replies(kinds<cluster::ComparePages>(), only(0), only(1));
+  s.want({1, 0});
+  s.await_stopped(pages);
+  s.grid.network.lift(pages);
+  s.timeline.run_for(100ms);
+  s.want({2, 0});
+}
+
+void keys_outlive_their_primary(Script& s) {
+  s.hold_requests(kinds<Replicate>(), only(0), only(1));
+  strand_keys(s, only(2));
+  s.grid.crash(0);
+  s.grid.wipe(0);
+  s.grid.start(0);
+  s.timeline.run_for(kLongerThanReconciling);
+}
+
+}  // namespace
+
+std::vector<Schedule> stray_schedules() {
+  return {
+      {"AddTimesOutThoughEveryNodeAnswers", {}, {}, add_times_out},
+      {"PrimaryRestartsUnnoticedInMidAdd", {}, {}, primary_restarts_unnoticed},
+      {"SlotMovesInMidRepair", {}, {.replicas = 2}, slot_moves_in_mid_repair},
+      {"KeysOutliveTheirPrimaryOnTheWayToOneBackup", {}, {}, keys_outlive_their_primary},
+  };
+}
+
+}  // namespace bloomgrid::sim
