@@ -29,7 +29,7 @@ Error unexpected(std::string_view name, const BindingPtr& found) {
 }
 
 Error changed_since(std::string_view name) {
-  return {ErrorCode::kStale, "the filter " + quote(name) + " has changed meanwhile"};
+  return {ErrorCode::kStale, describe_filter(name) + " has changed meanwhile"};
 }
 
 auto is_bound_to(FilterId id) {
@@ -71,13 +71,16 @@ Transaction rebind(const std::string& name, Revision replaced, const std::option
   return change;
 }
 
+std::string describe_filter(std::string_view name) {
+  return name.starts_with(kStagedPrefix) ? "the new filter" : "the filter " + quote(name);
+}
+
 Error no_such_filter(std::string_view name) {
   return {ErrorCode::kNotFound, "there is no filter named " + quote(name)};
 }
 
 Error replaced_meanwhile(std::string_view name) {
-  return {ErrorCode::kUnavailable,
-          "the filter " + quote(name) + " was cleared or replaced meanwhile"};
+  return {ErrorCode::kUnavailable, describe_filter(name) + " was cleared or replaced meanwhile"};
 }
 
 Error name_taken(std::string_view name) {

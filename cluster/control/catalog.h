@@ -23,6 +23,8 @@ void read_bindings(Store& store, Callback<std::vector<BindingPtr>> done);
 // Replaces or erases the entry at `replaced`.
 Transaction rebind(const std::string& name, Revision replaced, const std::optional<Binding>& next);
 
+// `the filter "x"`, or `the new filter` for a staged one, whose name no user knows.
+std::string describe_filter(std::string_view name);
 Error no_such_filter(std::string_view name);
 Error replaced_meanwhile(std::string_view name);
 Error name_taken(std::string_view name);

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/base/ids.h"
@@ -17,6 +18,9 @@ struct Retiring {
   FilterId id{};
   std::uint64_t partitions = 0;
 };
+
+// How the hidden names of staged filters start.
+inline constexpr std::string_view kStagedPrefix = "\x01staged ";
 
 // Of a filter that is being filled with extents. It answers no keys.
 struct Loading {

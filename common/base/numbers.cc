@@ -1,6 +1,7 @@
 #include "common/base/numbers.h"
 
 #include <bloomgrid/error.h>
+#include <bloomgrid/limits.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -160,8 +161,7 @@ std::chrono::milliseconds parse_duration(std::string_view text) {
       text, {{"ms", 1}, {"", 1'000}, {"s", 1'000}, {"m", 60'000}, {"h", 3'600'000}, {"d", kDay}},
       kNotDuration);
   if (millis.whole == 0) refuse(text, "must be at least 1ms");
-  // Clocks count nanoseconds in 63 bits, which is 292 years.
-  if (millis.whole > 36'525 * kDay) refuse(text, "is too large");
+  if (millis.whole > limits::kDuration.count()) refuse(text, "is too large");
   return std::chrono::milliseconds(millis.whole);
 }
 

@@ -1,6 +1,7 @@
 #include "common/filter/plan.h"
 
 #include <bloomgrid/error.h>
+#include <bloomgrid/limits.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,7 +27,7 @@ constexpr double kFirstLayerShare = 0.95;
 constexpr std::uint32_t kFirstDoublingLayer = 24;
 
 constexpr std::uint64_t kShortestWindowMillis = 1000;
-constexpr std::uint64_t kLongestWindowMillis = std::uint64_t{36'525} * 86'400'000;
+constexpr std::uint64_t kLongestWindowMillis = limits::kDuration.count();
 
 void check_capacity_and_rate(std::uint64_t capacity, double error_rate) {
   if (capacity == 0) throw Error(ErrorCode::kInvalid, "the capacity must be at least 1");

@@ -24,7 +24,7 @@ constexpr auto kAddWatchInterval = milliseconds(50);
 
 Error timed_out(const Job& job) {
   return {ErrorCode::kUnavailable,
-          fmt::format("timed out on the filter {}: {}", quote(job.batch.name),
+          fmt::format("timed out on {}: {}", cluster::describe_filter(job.batch.name),
                       job.obstacle ? job.obstacle->what() : "no replica in sync has answered")};
 }
 
@@ -34,7 +34,7 @@ std::optional<Error> misfit(const Batch& batch, const cluster::Binding& binding)
   const bool loads = batch.extent && batch.operation == Operation::kAdd;
   if (loads != binding.loading.has_value()) {
     return Error(ErrorCode::kUnavailable,
-                 fmt::format("the filter {} is {} being loaded", quote(batch.name),
+                 fmt::format("{} is {} being loaded", cluster::describe_filter(batch.name),
                              loads ? "no longer" : "still"));
   }
   if (binding.hashing == batch.hashing) return std::nullopt;

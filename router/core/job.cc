@@ -4,8 +4,6 @@
 
 #include <cstring>
 
-#include "common/base/units.h"
-
 namespace bloomgrid::router {
 
 using cluster::Verdict;
@@ -77,7 +75,7 @@ void Job::record_one(Verdict verdict, std::uint32_t place) {
 
 void Job::refuse(ErrorCode code, std::string_view cause) {
   if (answers_.error) return;
-  answers_.error = Error(code, fmt::format("the filter {} {}", quote(batch.name), cause));
+  answers_.error = Error(code, fmt::format("{} {}", cluster::describe_filter(batch.name), cause));
 }
 
 const Answers& Job::conclude(const std::optional<Error>& error) {

@@ -124,7 +124,7 @@ void Names::amend(const std::string& name, FilterId id, cluster::Catalog::Amend 
 
 void Names::expire(const std::string& name, FilterId id, cluster::Lifetime lifetime,
                    Instant deadline, Callback<Ok> done, cluster::Revision revision) {
-  if (lifetime && (lifetime->count() < 0 || *lifetime > std::chrono::years(100))) {
+  if (lifetime && (lifetime->count() < 0 || *lifetime > limits::kDuration)) {
     return done(Error(ErrorCode::kInvalid, "invalid expire time: the most is a century"));
   }
   const auto set = [lifetime](cluster::Binding& binding, WallTime now) {

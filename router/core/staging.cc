@@ -10,16 +10,29 @@ namespace {
 // It outlasts a failover, and is renewed once a sixth of it has passed.
 constexpr std::chrono::milliseconds kLease = std::chrono::seconds(30);
 
+Error given_up() {
+  return {ErrorCode::kUnavailable,
+          "the half-built filter was given up, after nothing had come for 30 seconds"};
+}
+
+// The staged filter is the only one that can be missing.
+Callback<Ok> unless_given_up(Callback<Ok> done) {
+  return [done = std::move(done)](const Status& status) {
+    status.is(ErrorCode::kNotFound) ? done(given_up()) : done(status);
+  };
+}
+
 }  // namespace
 
 void Staging::begin(FilterId request, const FilterPlan& plan, const Hashing& hashing,
                     const Destination& to, Instant deadline, Callback<BindingPtr> done) {
-  const cluster::NewFilter filter{.name = fmt::format("\x01staged {:016x}", raw(request)),
-                                  .request = request,
-                                  .plan = plan,
-                                  .hash = {hashing.function, hashing.seed, hashing.name},
-                                  .loading = cluster::Loading{.staged = true},
-                                  .lifetime = kLease};
+  const cluster::NewFilter filter{
+      .name = fmt::format("{}{:016x}", cluster::kStagedPrefix, raw(request)),
+      .request = request,
+      .plan = plan,
+      .hash = {hashing.function, hashing.seed, hashing.name},
+      .loading = cluster::Loading{.staged = true},
+      .lifetime = kLease};
   names_.find_fresh(to.name, deadline, [=, this](const Result<BindingPtr>& taken) {
     if (taken.ok() ? cluster::made_for(request, **taken) : !taken.is(ErrorCode::kNotFound))
       return done(taken);
@@ -35,7 +48,7 @@ void Staging::write(const std::string& name, std::optional<Extent> extent, Insta
     if (filter->time_left(scheduler_.wall_time()) < kLease * 5 / 6)
       names_.expire(name, filter->id, kLease, deadline, steps.branch<Ok>());
     if (extent) extents_.write(*filter, std::move(*extent), deadline, steps.branch<Ok>());
-    steps.finish(done);
+    steps.finish(unless_given_up(done));
   };
   find(name, deadline, or_fail<BindingPtr>(done, std::move(found)));
 }
@@ -44,7 +57,7 @@ void Staging::publish(const std::string& name, FilterId id, const Destination& t
                       Callback<Ok> done) {
   if (name == to.name) return done(cluster::name_taken(name));
   names_.rename({name, id, to.name, to.replace, true, to.lifetime, to.replace_only}, deadline,
-                std::move(done));
+                unless_given_up(std::move(done)));
 }
 
 void Staging::discard(const std::string& name, Instant deadline, Callback<Ok> done) {
@@ -56,8 +69,7 @@ void Staging::discard(const std::string& name, Instant deadline, Callback<Ok> do
 void Staging::find(const std::string& name, Instant deadline, Callback<BindingPtr> done) {
   names_.find_fresh(name, deadline, [done = std::move(done)](const Result<BindingPtr>& found) {
     if (found.ok() ? (*found)->staged() : !found.is(ErrorCode::kNotFound)) return done(found);
-    done(Error(ErrorCode::kUnavailable,
-               "the half-built filter was given up, after nothing had come for 30 seconds"));
+    done(given_up());
   });
 }
 

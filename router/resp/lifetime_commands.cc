@@ -1,3 +1,5 @@
+#include <bloomgrid/limits.h>
+
 #include "common/base/gather.h"
 #include "router/resp/command_parts.h"
 
@@ -96,7 +98,7 @@ template <std::int64_t kMillisPerUnit>
 void expire(Peer& peer, Command command, const Done& done) {
   const Condition condition = parse_condition(command.subspan(3));
   const std::int64_t units = parse_integer(command[2]);
-  if (units > milliseconds(std::chrono::years(100)).count() / kMillisPerUnit)
+  if (units > limits::kDuration.count() / kMillisPerUnit)
     refuse("ERR invalid expire time: the most is a century");
   const milliseconds lifetime(std::max<std::int64_t>(units, 0) * kMillisPerUnit);
   with_filter(peer, command[1], done, 0,

@@ -1,5 +1,7 @@
 #include "router/rpc/rpc_door.h"
 
+#include <bloomgrid/limits.h>
+
 #include "common/net/rpc_server.h"
 #include "schema/router_convert.h"
 
@@ -15,11 +17,10 @@ Role role_for(wire::Destination::Reader to) {
 }
 
 Destination read_destination(wire::Destination::Reader in) {
-  constexpr std::chrono::milliseconds kLongest = std::chrono::years(100);
   Destination to{wire::to_string(in.getName()), in.getReplace()};
   if (in.getReplaceOnly() != UINT64_MAX) to.replace_only = FilterId{in.getReplaceOnly()};
   if (in.getExpiresInMillis() >= 0)
-    to.lifetime = std::min(std::chrono::milliseconds(in.getExpiresInMillis()), kLongest);
+    to.lifetime = std::min(std::chrono::milliseconds(in.getExpiresInMillis()), limits::kDuration);
   return to;
 }
 

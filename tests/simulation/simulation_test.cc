@@ -216,5 +216,18 @@ TEST(Simulation, WithTwoOfThreeNodesDownAddsAreRefusedAndLookupsAreRight) {
   EXPECT_EQ(timeline.violation(), "");
 }
 
+TEST(Simulation, AFailedCopyDoesNotShowItsHiddenName) {
+  Timeline timeline(1);
+  Script script(timeline, {});
+  script.store_keys(kRouterA);
+  script.hold_requests(kinds<cluster::Replicate>(), kAll, kAll);
+  std::string cause;
+  script.client.copy(kRouterA, kName, "g",
+                     [&](const Status& copied) { cause = copied.error().what(); });
+  script.await("the copy ends", [&] { return !cause.empty(); });
+  EXPECT_TRUE(cause.starts_with("timed out on the new filter: ")) << cause;
+}
+
 }  // namespace
+
 }  // namespace bloomgrid::sim
