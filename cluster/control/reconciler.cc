@@ -8,6 +8,8 @@ namespace {
 
 // For resent adds to land, which settle most differences.
 constexpr auto kCalm = std::chrono::seconds(3);
+// After a failure that will not pass by itself, such as a member's want of memory.
+constexpr auto kLongPause = std::chrono::minutes(1);
 constexpr auto kPatience = std::chrono::seconds(60);
 // A node may hold a copy of all the bits that it is comparing.
 constexpr std::uint64_t kBytesAtOnce = std::uint64_t{64} << 20;
@@ -25,8 +27,8 @@ bool at_rest(const SlotMap& map, const Reports& reports) {
 
 void Reconciler::watch(const SlotMap& map, const Reports& reports) {
   if (map.replicas == 1) return;
-  doubt(take_marks(map, reports));
-  if (busy_ || doubtful_.none() || scheduler_.now() < calm_since_ + kCalm) return;
+  doubt(take_marks(map, reports), kCalm);
+  if (busy_ || doubtful_.none() || scheduler_.now() < not_before_) return;
   if (at_rest(map, reports)) reconcile(map, take_portion(map, reports));
 }
 
@@ -58,7 +60,11 @@ void Reconciler::reconcile(const SlotMap& map, const SlotSet& slots) {
   busy_ = true;
   const auto compared = [this, slots](const Result<std::vector<ReplicaCheck>>& checks) {
     busy_ = false;
-    if (!checks.ok()) return doubt(slots);
+    if (!checks.ok() && is_passing(checks.error().code())) return doubt(slots, kCalm);
+    if (!checks.ok()) {
+      log::warn("cannot reconcile the replicas, and will keep trying: {}", checks.error().what());
+      return doubt(slots, kLongPause);
+    }
     for (const ReplicaCheck& check : *checks) {
       if (check.lacking == 0) continue;
       log::info("{} took bits for {} pages from its peers, after a fault", check.address,
@@ -70,9 +76,9 @@ void Reconciler::reconcile(const SlotMap& map, const SlotSet& slots) {
                    kPatience, compared);
 }
 
-void Reconciler::doubt(const SlotSet& slots) {
+void Reconciler::doubt(const SlotSet& slots, Duration pause) {
   doubtful_ |= slots;
-  if (slots.any()) calm_since_ = scheduler_.now();
+  if (slots.any()) not_before_ = std::max(not_before_, scheduler_.now() + pause);
 }
 
 }  // namespace bloomgrid::cluster

@@ -9,9 +9,11 @@ namespace bloomgrid::cluster {
 // as it does damage. So once the cluster is at rest, this has the members of each slot where that
 // may have happened take each other's bits.
 //
-// Bits stray only if a member counts a stray add, or restarts and so forgets one, or if the slot's
-// holders change. Each leaves a lasting mark in a report or the map, so none is missed for want of
-// watching, and whatever happens during a repair calls for another. Used on the controller's loop.
+// Those are the slots whose holders have changed, and those of a member that has counted a stray
+// add, or has restarted and so forgotten one. Each leaves a lasting mark in a report or the map, so
+// none is missed for want of watching, and whatever happens during a repair calls for another. It
+// does miss an add that is still on its way from a primary's earlier run when the repair ends, if
+// that primary has kept its role. Used on the controller's loop.
 class Reconciler {
  public:
   Reconciler(Scheduler& scheduler, NodeLinks& links) : scheduler_(scheduler), links_(links) {}
@@ -32,7 +34,7 @@ class Reconciler {
   // The next few doubtful slots, in turn, so that one that cannot be mended holds up no others.
   SlotSet take_portion(const SlotMap& map, const Reports& reports);
   void reconcile(const SlotMap& map, const SlotSet& slots);
-  void doubt(const SlotSet& slots);
+  void doubt(const SlotSet& slots, Duration pause);
 
   Scheduler& scheduler_;
   NodeLinks& links_;
@@ -40,7 +42,7 @@ class Reconciler {
   std::map<NodeId, NodeMark> marks_;
   SlotSet doubtful_;
   std::size_t next_slot_ = 0;
-  Instant calm_since_;
+  Instant not_before_;
   bool busy_ = false;
 };
 

@@ -27,7 +27,7 @@ Agent::Agent(Core& core, Scheduler& scheduler, cluster::Store& store, cluster::N
       members_(scheduler, store, links),
       orders_(core, scheduler, store),
       stored_(load_roles(core.holdings)),
-      catch_up_({core, scheduler, links, orders_}, stored_),
+      catch_up_({core, scheduler, links, orders_, unsaved_}, stored_),
       at_start_{scheduler.random(), core.journal.synced_position()} {}
 
 void Agent::start() {
@@ -203,7 +203,7 @@ void Agent::answer(const cluster::Quiesce& request, Callback<Ok> done) {
 }
 
 void Agent::answer(const cluster::Verify& request, Callback<cluster::Verified> done) {
-  verify({core_, scheduler_, links_, orders_}, request, std::move(done));
+  verify({core_, scheduler_, links_, orders_, unsaved_}, request, std::move(done));
 }
 
 cluster::Inventory Agent::answer(const cluster::TakeInventory& /*request*/) {

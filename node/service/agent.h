@@ -60,6 +60,7 @@ class Agent {
   cluster::Members members_;
   Orders orders_;
   cluster::StoredRoles stored_;  // the last that was written; it may not be synced yet
+  bool unsaved_ = false;         // see MergeContext
   CatchUp catch_up_;
   const cluster::Progress at_start_;
   std::atomic<bool> awaits_cluster_ = false;

@@ -61,9 +61,11 @@ void CatchUp::replace_lost(const SlotSet& slots, const Callback<Ok>& done) {
 }
 
 void CatchUp::save_and_prove() {
-  const auto saved = context_.scheduler.deliver_here<Ok>([this](const Status& status) {
+  // Cleared first, since a repair may merge more behind the checkpoint.
+  const bool unsaved = std::exchange(context_.unsaved, false);
+  const auto saved = context_.scheduler.deliver_here<Ok>([this, unsaved](const Status& status) {
+    context_.unsaved |= unsaved && !status.ok();
     if (status.ok()) {
-      context_.unsaved = false;
       // Once proven it may be left as the last member, which a restart must not find distrusted.
       if ((stored_.distrusted & merged_).any()) {
         stored_.distrusted &= ~merged_;
@@ -75,8 +77,7 @@ void CatchUp::save_and_prove() {
     merged_.reset();
     merge_next_group();
   });
-  const bool pages =
-      context_.unsaved && context_.core.rules.keeps(cluster::Fence::kSaveBeforeProof);
+  const bool pages = unsaved && context_.core.rules.keeps(cluster::Fence::kSaveBeforeProof);
   pages ? context_.core.journal.checkpoint(saved) : context_.core.journal.sync(saved);
 }
 

@@ -10,7 +10,9 @@ struct MergeContext {
   Scheduler& scheduler;
   cluster::NodeLinks& links;
   Orders& orders;
-  bool unsaved = false;  // bits have been merged that only a checkpoint makes durable
+  // Bits have been merged that only a checkpoint makes durable. A node has one flag for all its
+  // merges, since none copies again what another has left in memory.
+  bool& unsaved;
   std::uint64_t bytes_compared = 0;
   // If set, gets each page in place of its being merged, and no filter is opened or freed.
   std::function<void(HeldFilter&, PageId, const cluster::PageCopy&)> inspect;

@@ -87,7 +87,8 @@ class Verification : public std::enable_shared_from_this<Verification> {
     }
     result_.lacking += suspects_.size();
     for (const Suspect& suspect : std::exchange(suspects_, {})) {
-      if (request_.repair) merge_copy(*holdings.find(suspect.filter), suspect.page, suspect.copy);
+      if (!request_.repair) break;
+      context_.unsaved |= merge_copy(*holdings.find(suspect.filter), suspect.page, suspect.copy);
     }
     compare_with_next_peer();
   }

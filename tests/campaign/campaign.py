@@ -21,6 +21,8 @@ from history import History
 from lab import ENVIRONMENT, Lab, eventually, exit_unless_isolation_works, isolated
 from workload import Workload
 
+REPLICAS = 3  # the default
+
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="tools/campaign", description=__doc__,
@@ -47,7 +49,7 @@ def settled(lab):
 
 
 def audit(workload):
-    """What is wrong with a cluster whose faults are over. It looks up every key once more."""
+    """What is wrong with a cluster whose faults are over. It asks every replica for every key."""
     lab, history = workload.lab, workload.history
     if not eventually(lambda: settled(lab)):
         return [f"it did not heal: {lab.status()}"]
@@ -56,9 +58,10 @@ def audit(workload):
     for name in [*workload.lasting, *workload.changing]:
         for batch in [0, *workload.batches[name]]:
             verb = "check" if batch else "add"
-            call, error = history.ask(doors[batch % 2], verb, name, batch)
-            if error and not call.missing:
-                return [f"it is healthy, but fails the {call}{error}"]
+            for _ in range(REPLICAS):  # an idle router's lookups go to each in turn
+                call, error = history.ask(doors[batch % 2], verb, name, batch)
+                if error and not call.missing:
+                    return [f"it is healthy, but fails the {call}{error}"]
     if not eventually(lambda: not lab.cli("cluster", "verify")):
         return [f"cluster verify: {lab.cli('cluster', 'verify')}"]
     return []

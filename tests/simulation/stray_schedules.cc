@@ -1,3 +1,4 @@
+#include "tests/simulation/agreement.h"
 #include "tests/simulation/script.h"
 
 // Adds that fail half way, and leave their bits on only some members. Healing requires that the
@@ -10,10 +11,12 @@ using cluster::Replicate;
 constexpr auto kLongerThanReconciling = 15s;
 
 // Once the first controller's own pass is over, node 0 stores keys that never reach `backups`.
-void strand_keys(Script& s, Mask backups = kAll) {
+Keys strand_keys(Script& s, Mask backups = kAll) {
   s.timeline.run_for(kLongerThanReconciling);
   s.grid.network.raise({only(0), backups, kinds<Replicate>(), 0});
-  s.add_at_node(0, s.client.fresh_keys(2));
+  Keys keys = s.client.fresh_keys(2);
+  s.add_at_node(0, keys);
+  return keys;
 }
 
 void add_times_out(Script& s) {
@@ -48,6 +51,23 @@ void keys_outlive_their_primary(Script& s) {
   s.timeline.run_for(kLongerThanReconciling);
 }
 
+// Node 1 takes the bits in a repair, so when it joins again there is nothing to copy.
+void repaired_member_rejoins_and_restarts(Script& s) {
+  const Keys keys = strand_keys(s);
+  s.timeline.run_for(31s + kLongerThanReconciling);
+  s.require("the replicas agree", replicas_agree(s.grid));
+  s.isolate(only(1));
+  s.await_members({0});
+  s.timeline.run_for(5s);
+  s.require("the keys are acknowledged", !s.add(kRouterA, keys).error);
+  s.grid.network.lift_all();
+  s.await_members({0, 1});
+  s.grid.crash(0);
+  s.await_members({1});
+  s.restart(1);
+  s.require_found(kRouterA, keys);
+}
+
 }  // namespace
 
 std::vector<Schedule> stray_schedules() {
@@ -56,6 +76,10 @@ std::vector<Schedule> stray_schedules() {
       {"PrimaryRestartsUnnoticedInMidAdd", {}, {}, primary_restarts_unnoticed},
       {"SlotMovesInMidRepair", {}, {.replicas = 2}, slot_moves_in_mid_repair},
       {"KeysOutliveTheirPrimaryOnTheWayToOneBackup", {}, {}, keys_outlive_their_primary},
+      {"RepairedMemberRejoinsAndRestarts",
+       cluster::Fence::kSaveBeforeProof,
+       {.nodes = 2, .replicas = 2},
+       repaired_member_rejoins_and_restarts},
   };
 }
 
