@@ -19,8 +19,9 @@ constexpr std::size_t kMostGuestBytes = std::size_t{16} << 10;
 // As in the library, which does not count their table towards a message's size.
 constexpr std::uint32_t kMostSegments = 511;
 constexpr std::size_t kMostTableBytes = std::size_t{kMostSegments + 1} * 4;
-// Roughly what the library and a handler keep for a call, beside its message.
-constexpr std::size_t kBytesPerOpenMessage = 2048;
+// Roughly what the library and a handler keep for a call, beside its message. From 1.0 on, each of
+// the dozen chains of promises behind a call has an arena of 1 KiB.
+constexpr std::size_t kBytesPerOpenMessage = std::size_t{CAPNP_VERSION_MAJOR >= 1 ? 14 : 2} << 10;
 // The library remembers a call until the client finishes it. An idle client may leave a few.
 constexpr std::int64_t kFreeUnfinishedCalls = 1024;
 constexpr std::size_t kBytesPerUnfinishedCall = 256;
