@@ -93,7 +93,7 @@ Door rpc_door() {
           .large_reply = "probe",
           .oversized = std::string("\0\0\0\0\xff\xff\xff\x0f", 8),
           .oversized_reply = "at most 64.0 MiB",
-          .idle_bytes = 24 << 10};
+          .idle_bytes = (CAPNP_VERSION_MAJOR >= 1 ? 34 : 24) << 10};
 }
 
 Door http_door() {
