@@ -51,6 +51,33 @@ void keys_outlive_their_primary(Script& s) {
   s.timeline.run_for(kLongerThanReconciling);
 }
 
+// Opens ever smaller filters until none fits, and returns them.
+std::vector<FilterId> use_up_memory(node::Holdings& holdings) {
+  std::vector<FilterId> ballast;
+  for (std::uint64_t capacity = kNodeMemoryBytes; capacity > 0;) {
+    const FilterId id{ballast.size() + 1};
+    try {
+      holdings.open_partitions({id, plan_filter({capacity, 0.01, Layout::kClassic}), {0}});
+      ballast.push_back(id);
+    } catch (const Error&) {
+      capacity /= 2;
+    }
+  }
+  return ballast;
+}
+
+// The first repair fails too.
+void backup_lacks_memory_for_a_layer(Script& s) {
+  s.timeline.run_for(kLongerThanReconciling);
+  node::Holdings& holdings = s.grid.core(1).holdings;
+  const std::vector<FilterId> ballast = use_up_memory(holdings);
+  const std::optional<Error> refusal = s.add(kRouterA, s.client.fresh_keys(40)).error;
+  s.require("the add is refused", refusal && refusal->code() == ErrorCode::kNoMemory);
+  s.timeline.run_for(kLongerThanReconciling);
+  s.require("the replicas still differ", !replicas_agree(s.grid));
+  for (const FilterId id : ballast) holdings.drop(id);
+}
+
 // Node 1 takes the bits in a repair, so when it joins again there is nothing to copy.
 void repaired_member_rejoins_and_restarts(Script& s) {
   const Keys keys = strand_keys(s);
@@ -76,6 +103,7 @@ std::vector<Schedule> stray_schedules() {
       {"PrimaryRestartsUnnoticedInMidAdd", {}, {}, primary_restarts_unnoticed},
       {"SlotMovesInMidRepair", {}, {.replicas = 2}, slot_moves_in_mid_repair},
       {"KeysOutliveTheirPrimaryOnTheWayToOneBackup", {}, {}, keys_outlive_their_primary},
+      {"BackupLacksMemoryForALayer", {}, {}, backup_lacks_memory_for_a_layer},
       {"RepairedMemberRejoinsAndRestarts",
        cluster::Fence::kSaveBeforeProof,
        {.nodes = 2, .replicas = 2},
