@@ -1,5 +1,8 @@
 #include "node/service/merge.h"
 
+#include <fmt/core.h>
+
+#include "cluster/control/catalog.h"
 #include "cluster/control/records.h"
 #include "common/base/gather.h"
 #include "node/service/pages.h"
@@ -35,7 +38,8 @@ class Merge : public std::enable_shared_from_this<Merge> {
             self->surveys_[source] = std::move(found);
           }));
     }
-    calls.finish(then<Ok>([this](Ok) { context_.inspect ? list_layers() : agree_on_filters(); }));
+    calls.finish(
+        then<Ok>([this](Ok) { context_.inspect ? require_partitions() : agree_on_filters(); }));
   }
 
  private:
@@ -87,7 +91,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
     }
     if (holders.empty()) return list_layers();
 
-    context_.orders.read_catalog(then<Orders::IsLive>([this, holders](const auto& is_live) {
+    read_catalog(Orders::Standing::kLive, [this, holders](const auto& is_live) {
       for (const auto& [filter, count] : holders) {
         if (!is_live(filter)) forget(filter);
       }
@@ -95,7 +99,45 @@ class Merge : public std::enable_shared_from_this<Merge> {
       const bool again = open_missing_partitions(is_live) &&
                          context_.core.rules.keeps(cluster::Fence::kSurveyAfterOpening);
       again ? survey_sources() : list_layers();
-    }));
+    });
+  }
+
+  // A member cannot open a partition that it lacks, since it would answer from it before it had
+  // the bits. A restart makes it unproven, and then it can.
+  void require_partitions() {
+    if (lacking_filters().empty()) return list_layers();
+    read_catalog(Orders::Standing::kSettled, [this](const auto& is_settled) {
+      for (const cluster::SurveyedFilter* filter : lacking_filters()) {
+        if (!is_settled(filter->id)) continue;
+        throw Error(
+            ErrorCode::kDamaged,
+            fmt::format("{} lacks part of {}: restart that node, and it will copy it",
+                        roles_->map->find(context_.core.id)->address,
+                        cluster::describe_filter(cluster::decode_binding(filter->label).name)));
+      }
+      list_layers();
+    });
+  }
+
+  // Those of which a source has a partition that this node has not.
+  [[nodiscard]] std::vector<const cluster::SurveyedFilter*> lacking_filters() const {
+    std::vector<const cluster::SurveyedFilter*> lacking;
+    for (const cluster::Survey::Reply& survey : surveys_) {
+      for (const cluster::SurveyedFilter& filter : survey) {
+        const auto held = holdings_.find(filter.id);
+        const auto lacks = [&](const auto& it) {
+          return !held || held->bits.layers(it.index) == 0;
+        };
+        if (filter.generation.number == 0 && std::ranges::any_of(filter.partitions, lacks))
+          lacking.push_back(&filter);
+      }
+    }
+    return lacking;
+  }
+
+  template <typename Next>
+  void read_catalog(Orders::Standing standing, Next next) {
+    context_.orders.read_catalog(standing, then<Orders::FilterTest>(std::move(next)));
   }
 
   [[nodiscard]] std::vector<std::uint32_t> partitions_of(
@@ -106,7 +148,7 @@ class Merge : public std::enable_shared_from_this<Merge> {
   void forget(FilterId filter) { free_slots(holdings_, *roles_->map, filter, scope_.slots); }
 
   // Goes by what was open before the survey, since a late order may have opened more.
-  bool open_missing_partitions(const Orders::IsLive& is_live) {
+  bool open_missing_partitions(const Orders::FilterTest& is_live) {
     bool opened = false;
     for (const cluster::Survey::Reply& survey : surveys_) {
       for (const cluster::SurveyedFilter& filter : survey) {

@@ -14,7 +14,8 @@ struct MergeContext {
   // merges, since none copies again what another has left in memory.
   bool& unsaved;
   std::uint64_t bytes_compared = 0;
-  // If set, gets each page in place of its being merged, and no filter is opened or freed.
+  // If set, gets each page in place of its being merged, and no filter is opened or freed: one of
+  // which this node lacks a partition fails the merge with kDamaged.
   std::function<void(HeldFilter&, PageId, const cluster::PageCopy&)> inspect;
 };
 

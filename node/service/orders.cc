@@ -149,11 +149,13 @@ void Orders::open_all(const cluster::MapPtr& map, const SlotSet& slots, Callback
       });
 }
 
-void Orders::read_catalog(Callback<IsLive> done) {
-  const auto collect = [this, done](const std::vector<cluster::BindingPtr>& bindings) {
+void Orders::read_catalog(Standing standing, Callback<FilterTest> done) {
+  const auto collect = [this, standing, done](const std::vector<cluster::BindingPtr>& bindings) {
     std::unordered_set<FilterId> live;
-    for (const cluster::BindingPtr& binding : bindings) live.insert(binding->id);
-    done(IsLive([&](FilterId filter) {
+    for (const cluster::BindingPtr& binding : bindings) {
+      if (standing == Standing::kLive || !binding->pending) live.insert(binding->id);
+    }
+    done(FilterTest([&](FilterId filter) {
       return (live.contains(filter) && !was_dropped(filter)) ||
              !core_.rules.keeps(Fence::kAskCatalog);
     }));

@@ -26,9 +26,13 @@ class Orders {
   // Opens what every filter of the catalog has in `slots`.
   void open_all(const cluster::MapPtr& map, const SlotSet& slots, Callback<Ok> done);
 
-  // Yields a test of whether a filter may be opened, good until the callback returns.
-  using IsLive = std::function<bool(FilterId)>;
-  void read_catalog(Callback<IsLive> done);
+  enum class Standing {
+    kLive,     // it may be opened
+    kSettled,  // and every member has opened it
+  };
+  // Yields a test of whether a filter has that standing, good until the callback returns.
+  using FilterTest = std::function<bool(FilterId)>;
+  void read_catalog(Standing standing, Callback<FilterTest> done);
 
   // Throws kNoMemory.
   void open(const cluster::Binding& binding, std::vector<std::uint32_t> partitions);

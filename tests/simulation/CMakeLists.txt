@@ -7,5 +7,5 @@ bloomgrid_library(simulation
 
 bloomgrid_test(simulation
   SOURCES catalog_schedules.cc copy_schedules.cc failover_schedules.cc script.cc simulation_test.cc
-          stray_schedules.cc window_schedules.cc
+          stray_schedules.cc verify_test.cc window_schedules.cc
   LIBRARIES bloomgrid::simulation)
