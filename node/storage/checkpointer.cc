@@ -30,11 +30,11 @@ std::uint64_t Checkpointer::Budget::limit_bytes(double share_done) const {
 
 Checkpointer::Checkpointer(Holdings& holdings, GroupLog& log, PageStore& store,
                            CheckpointHead recovered, std::uint64_t min_log_bytes)
-    : holdings_(holdings),
-      log_(log),
-      store_(store),
-      min_log_bytes_(min_log_bytes),
-      thread_([this, head = std::move(recovered)] { run(head); }) {}
+    : holdings_(holdings), log_(log), store_(store), min_log_bytes_(min_log_bytes) {
+  // Adds may come before the thread has tidied up, or even begun.
+  log_.hold_at(budget_from_here().limit_bytes(0));
+  thread_ = std::thread([this, head = std::move(recovered)] { run(head); });
+}
 
 Checkpointer::~Checkpointer() {
   {
@@ -106,6 +106,12 @@ Checkpointer::Budget Checkpointer::budget() const {
           .headroom_bytes = std::max(share * 2 / 5, min_log_bytes_)};
 }
 
+Checkpointer::Budget Checkpointer::budget_from_here() const {
+  Budget pace = budget();
+  pace.start_bytes = std::max(pace.start_bytes, log_.bytes());
+  return pace;
+}
+
 bool Checkpointer::wait_until_due() {
   while (!stopping_) {
     Budget next = budget();
@@ -143,8 +149,7 @@ void Checkpointer::write() {
   lock.unlock();
 
   const Clock::time_point began = Clock::now();
-  Budget pace = budget();
-  pace.start_bytes = std::max(pace.start_bytes, log_.bytes());
+  const Budget pace = budget_from_here();
   const auto progress = [&](double share_done) {
     if (stopping_) throw stopping_error();
     log_.hold_at(pace.limit_bytes(share_done));

@@ -49,6 +49,8 @@ class Checkpointer {
 
   void run(const CheckpointHead& recovered);
   [[nodiscard]] Budget budget() const;
+  // The same, but with all its headroom even if the log is past the start already.
+  [[nodiscard]] Budget budget_from_here() const;
   // Returns false when it is time to stop.
   bool wait_until_due();
   void write();

@@ -193,6 +193,22 @@ TEST_F(StorageTest, AcknowledgementsWaitForACheckpointThatFallsBehind) {
   EXPECT_TRUE(outcome.get().ok());
 }
 
+TEST_F(StorageTest, AcknowledgementsWaitWhenTheTidyingAfterAStartFallsBehind) {
+  node.start(kSmallLog);
+  node.create(kFilter, 10'000);
+  node.stop();
+  Gate gate(node.disk(), [](const auto& event) { return event.starts_with("sync pages/"); });
+  node.start(kSmallLog);
+  ASSERT_TRUE(gate.is_reached());
+  node.add(kFilter, 1, 20'000);
+
+  add_keys(node.holdings(), kFilter, {42});
+  auto outcome = node.begin_sync();
+  EXPECT_EQ(outcome.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+  gate.open();
+  EXPECT_TRUE(outcome.get().ok());
+}
+
 TEST_F(StorageTest, AddsFromSeveralThreadsSurviveTheCheckpointsThatTheyCause) {
   node.start(kSmallLog);
   node.create(kFilter, 200'000, 4);
