@@ -98,7 +98,10 @@ bool Process::running() {
 }
 
 void Process::signal(int number) {
-  if (running()) checked(kill(pid_, number));
+  if (!running()) return;
+  checked(kill(pid_, number));
+  siginfo_t stopped{};
+  if (number == SIGSTOP) checked(waitid(P_PID, pid_, &stopped, WSTOPPED | WEXITED | WNOWAIT));
 }
 
 void Process::feed(std::string_view bytes) const {

@@ -36,6 +36,7 @@ class Process {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool running();
+  // For SIGSTOP it waits, since the child's other threads run on until one has taken the signal.
   void signal(int number);
 
   // Writes to stdin, until the child has taken all of it or has closed its end.
