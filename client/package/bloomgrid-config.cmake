@@ -6,8 +6,10 @@ include(CMakeFindDependencyMacro)
 find_dependency(PkgConfig)
 
 function(bloomgrid_import component module)
+  # With no "..", since some builds of pkg-config take the prefix from this path's text.
+  get_filename_component(own_path "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../pkgconfig" ABSOLUTE)
   set(outer_path "$ENV{PKG_CONFIG_PATH}")
-  set(ENV{PKG_CONFIG_PATH} "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../pkgconfig:${outer_path}")
+  set(ENV{PKG_CONFIG_PATH} "${own_path}:${outer_path}")
   pkg_check_modules(bloomgrid_${component} QUIET IMPORTED_TARGET ${module})
   set(ENV{PKG_CONFIG_PATH} "${outer_path}")
   if(NOT bloomgrid_${component}_FOUND)
