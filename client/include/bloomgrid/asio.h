@@ -6,6 +6,7 @@
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/system_executor.hpp>
 #include <exception>
 
 // A filter's calls for any Asio completion token: a callback, use_future, use_awaitable. A handler
@@ -18,15 +19,16 @@ namespace detail {
 // callback exactly once, so a plain pointer can own it, and std::function then allocates nothing.
 template <typename Handler>
 auto posting_to(Handler handler) {
+  // For a handler with no executor, newer Asio would choose one that runs it on the spot.
+  auto work = boost::asio::make_work_guard(handler, boost::asio::system_executor());
   struct Waiting {
-    boost::asio::executor_work_guard<boost::asio::associated_executor_t<Handler>> work;
+    decltype(work) work_guard;
     Handler handler;
   };
-  auto work = boost::asio::make_work_guard(handler);
   return [pointer = new Waiting{std::move(work), std::move(handler)}](auto... result) {
     std::unique_ptr<Waiting> waiting(pointer);
     // Or the handler could finish, and its context be destroyed, before post() has returned.
-    const auto posting = waiting->work;
+    const auto posting = waiting->work_guard;
     boost::asio::post(posting.get_executor(),
                       [waiting = std::move(waiting), ... result = std::move(result)]() mutable {
                         std::move(waiting->handler)(std::move(result)...);
