@@ -64,6 +64,14 @@ class StorageTest : public testing::Test {
   bool admits() { return node.journal().admit().ok(); }
   std::uint64_t disk_bytes() { return node.storage().disk_bytes(); }
 
+  void expect_an_add_waits_for(Gate& gate) {
+    add_keys(node.holdings(), kFilter, {42});
+    auto outcome = node.begin_sync();
+    EXPECT_EQ(outcome.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+    gate.open();
+    EXPECT_TRUE(outcome.get().ok());
+  }
+
   // Adds until that fails, and says why.
   std::string add_until_refused() {
     return error_of([&] {
@@ -185,12 +193,7 @@ TEST_F(StorageTest, AcknowledgementsWaitForACheckpointThatFallsBehind) {
   ASSERT_TRUE(gate.is_reached());
   node.add(kFilter, 2, 100);
   node.add(kFilter, 3, 20'000);
-
-  add_keys(node.holdings(), kFilter, {42});
-  auto outcome = node.begin_sync();
-  EXPECT_EQ(outcome.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
-  gate.open();
-  EXPECT_TRUE(outcome.get().ok());
+  expect_an_add_waits_for(gate);
 }
 
 TEST_F(StorageTest, AcknowledgementsWaitWhenTheTidyingAfterAStartFallsBehind) {
@@ -201,12 +204,7 @@ TEST_F(StorageTest, AcknowledgementsWaitWhenTheTidyingAfterAStartFallsBehind) {
   node.start(kSmallLog);
   ASSERT_TRUE(gate.is_reached());
   node.add(kFilter, 1, 20'000);
-
-  add_keys(node.holdings(), kFilter, {42});
-  auto outcome = node.begin_sync();
-  EXPECT_EQ(outcome.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
-  gate.open();
-  EXPECT_TRUE(outcome.get().ok());
+  expect_an_add_waits_for(gate);
 }
 
 TEST_F(StorageTest, AddsFromSeveralThreadsSurviveTheCheckpointsThatTheyCause) {
